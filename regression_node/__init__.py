@@ -1,0 +1,1 @@
+"""Teach a robot by showing it."""

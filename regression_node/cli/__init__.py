@@ -1,0 +1,1 @@
+"""The `regression` command and its report."""

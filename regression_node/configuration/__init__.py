@@ -1,0 +1,1 @@
+"""The parameter table, and reading and checking a configuration against it."""

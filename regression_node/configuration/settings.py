@@ -1,0 +1,66 @@
+"""A checked configuration. Defaults and descriptions stand in `parameters.py`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a signal's numbers are read."""
+
+    topic: str
+    type: str | None  # such as "sensor_msgs/msg/JointState"; None to discover it
+    field: str
+    derivative: bool
+
+
+@dataclass(frozen=True)
+class SignalSettings:
+    name: str
+    source: Source
+    query: Source | None  # what to predict from, where that is not `source`
+    names: tuple[str, ...] | None
+    indices: tuple[int, ...] | None
+    kind: str  # "plain", "angle", "quaternion" or "pose"
+    sectors: int | None
+    minus: str | None
+    timeout: float | None  # seconds; None to derive it from the measured rate
+
+
+@dataclass(frozen=True)
+class CommandSettings:
+    topic: str
+    type: str
+    mode: str
+    names: tuple[str, ...] | None
+    min: tuple[float, ...]
+    max: tuple[float, ...]
+    max_rate: tuple[float, ...] | None  # command units per second
+    fade: tuple[float, float]
+    frame_id: str | None
+    override_topic: str | None
+    require_guard: bool
+
+
+@dataclass(frozen=True)
+class Config:
+    task: str
+    model: str
+    hyperparameters: dict[str, Any]
+    data_dir: Path
+    skill: str
+    model_path: Path | None
+    online: bool
+    forgetting: float
+    buffer_size: int
+    fit_timeout: float
+    trim_idle: bool
+    motion_speed: float
+    motion_max_start_distance: float | None
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    signals: dict[str, SignalSettings]
+    command: CommandSettings | None

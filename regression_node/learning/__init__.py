@@ -1,0 +1,1 @@
+"""The learner without ROS: training, serving and replacing models."""

@@ -1,0 +1,9 @@
+"""Sizes beyond which input is refused at once. All lie well above what a robot needs."""
+
+MAX_INPUTS = 512
+MAX_OUTPUTS = 128
+MAX_ROWS = 5_000_000  # in one fit
+MAX_BUFFER_ROWS = 1_000_000  # kept for online learning
+MAX_MODEL_BYTES = 1 << 30  # unpacked
+MAX_RECORDING_BYTES = 2 << 30  # all episodes of one skill, or one table
+MAX_CONFIG_BYTES = 1 << 20

@@ -1,0 +1,1 @@
+"""The regressors and their file format."""

@@ -1,0 +1,1 @@
+"""Thin ROS shells: the only modules that import rclpy."""

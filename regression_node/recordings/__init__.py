@@ -1,0 +1,1 @@
+"""Stored rows: the node's episodes, bags and tables."""

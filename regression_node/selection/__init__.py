@@ -1,0 +1,1 @@
+"""Folds, search, calibration and metrics."""

@@ -1,0 +1,1 @@
+"""From messages to rows: fields, alignment in time and derivatives."""

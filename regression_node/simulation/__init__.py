@@ -1,0 +1,1 @@
+"""Simulated robots and the demos that run on them."""

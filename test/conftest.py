@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from regression_node.simulation.isolation import confine_to_loopback
+
+confine_to_loopback()
+os.environ.setdefault("ROS_PYTHON_CHECK_FIELDS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Call it with the reason when a test's data or program is absent. CI forbids the skip."""
+    return pytest.fail if os.environ.get("REGRESSION_NODE_NO_SKIPS") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def robot_data(unavailable):
+    """The folder of public robot recordings, which is not part of this repository."""
+    folder = os.environ.get("REGRESSION_NODE_DATA")
+    if not folder or not Path(folder).is_dir():
+        unavailable("set REGRESSION_NODE_DATA to the public robot data; see docs/development.md")
+    return Path(folder)
