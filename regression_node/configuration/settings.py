@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from regression_node.errors import ConfigError
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,26 @@ class CommandSettings:
     frame_id: str | None
     override_topic: str | None
     require_guard: bool
+    guard_timeout: float  # seconds
+
+    def check_limits(self, names: Sequence[str] | None) -> None:
+        """Raise unless the limits fit each other and `names`, where those are known yet."""
+        count = len(names or self.min)
+        order = f"one for each of {', '.join(names)}" if names else "as many as command.min"
+        for key, values in (("min", self.min), ("max", self.max), ("max_rate", self.max_rate)):
+            if values is not None and len(values) != count:
+                raise ConfigError(
+                    f"command.{key} has {len(values)} values but needs {count}: {order}"
+                )
+        for index, (low, high) in enumerate(zip(self.min, self.max, strict=True)):
+            name = names[index] if names else f"element {index}"
+            if low > high:
+                raise ConfigError(f"command.min ({low}) is above command.max ({high}) for {name}")
+            if self.mode != "position" and not low <= 0 <= high:
+                raise ConfigError(
+                    f"command.min and command.max ({low}, {high}) must include 0 for {name}, "
+                    f"since a stop is zero {self.mode}"
+                )
 
 
 @dataclass(frozen=True)

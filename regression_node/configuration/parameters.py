@@ -1,0 +1,201 @@
+"""Every parameter, declared once. Validation, ROS descriptors and the reference page follow it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from regression_node import limits
+from regression_node.configuration.values import (
+    ANYTHING,
+    FLAG,
+    MESSAGE_TYPE,
+    NAME,
+    NUMBER,
+    POSITIVE,
+    TEXT,
+    TOPIC,
+    ValueType,
+    between,
+    list_of,
+    matching,
+    one_of,
+)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: ValueType
+    description: str
+    default: Any = None
+    required: bool = False
+    live: bool = False  # can be set while the node runs
+
+
+_NAMES = list_of(NAME, distinct=True)
+
+GENERAL = {
+    "task": Parameter(
+        one_of("mapping", "motion"),
+        "A `mapping` predicts `outputs` from `inputs`. A `motion` takes no outputs: it predicts "
+        "the inputs' velocities, and ends at the demonstrated goal.",
+        "mapping",
+    ),
+    "inputs": Parameter(_NAMES, "The signals that make up x, in order.", required=True),
+    "outputs": Parameter(_NAMES, "The signals that make up y, in order. A mapping needs them.", ()),
+    "model": Parameter(
+        one_of("auto", "gmr", "gpr", "svr", "ridge", "bayesian_linear", "robust"),
+        "The regressor. `auto` compares the families on the same folds.",
+        "gpr",
+    ),
+    "hyperparameters.*": Parameter(
+        ANYTHING, "The regressor's constructor arguments. Cross-validation chooses those left out."
+    ),
+    "data_dir": Parameter(
+        TEXT,
+        "Episodes and models are kept in `data_dir/skill`, and a restart resumes from there.",
+        "~/.ros/regression_node",
+    ),
+    "skill": Parameter(
+        matching("folder name", r"\w[\w.-]{0,99}", "pick_up"),
+        "The folder within `data_dir`. It can be set while the node is disabled and not recording.",
+        "default",
+        live=True,
+    ),
+    "model_path": Parameter(
+        TEXT, "Start with this model file instead of the stored model. It is never written to."
+    ),
+    "online": Parameter(
+        FLAG, "Learn from every sample, without `~/record`. For mappings only.", False
+    ),
+    "forgetting": Parameter(
+        between(0, 1),
+        "With `online`: how fast new samples displace nearby old ones. 0 never forgets; more "
+        "follows a change sooner and averages less noise away.",
+        0.1,
+    ),
+    "buffer_size": Parameter(
+        between(200, limits.MAX_BUFFER_ROWS, whole=True),
+        "With `online`: the rows kept for refits. Crowded regions are thinned first.",
+        20_000,
+    ),
+    "fit_timeout": Parameter(
+        POSITIVE, "Seconds after which a fit counts as hung and is ended.", 900.0
+    ),
+    "trim_idle": Parameter(
+        FLAG, "Leave the standstill at each end of an episode out of fits. On for motions."
+    ),
+    "motion.speed": Parameter(
+        between(0.01, 10), "A factor on the demonstrated speed.", 1.0, live=True
+    ),
+    "motion.max_start_distance": Parameter(
+        POSITIVE,
+        "How far from the demonstrations, in the inputs' units, `~/enable` is accepted and a "
+        "pushed robot rejoins. By default it follows the size of the motion.",
+    ),
+}
+
+COMMAND = {
+    "topic": Parameter(TOPIC, "The controller's input.", required=True),
+    "type": Parameter(
+        one_of("array", "trajectory", "twist", "twist_stamped", "joint_state"),
+        "Float64MultiArray, JointTrajectory, Twist, TwistStamped or JointState.",
+        required=True,
+    ),
+    "mode": Parameter(
+        one_of("velocity", "position", "effort"),
+        "What the controller takes, which decides what a stop is. Required, except for twists.",
+    ),
+    "names": Parameter(
+        _NAMES,
+        "The controller's own order: joints, or axes such as `[linear.x, angular.z]`. Matched to "
+        "the outputs by name. By default all outputs, in their order.",
+    ),
+    "min": Parameter(list_of(NUMBER), "Lower limits, in the order of `names`.", required=True),
+    "max": Parameter(list_of(NUMBER), "Upper limits, in the order of `names`.", required=True),
+    "max_rate": Parameter(
+        list_of(POSITIVE),
+        "The largest change per second, in the order of `names`. A stop is never slowed by it.",
+    ),
+    "fade": Parameter(
+        list_of(between(0, 1)),
+        "`[low, high]`: the full command above confidence `high`, a stop below `low`. By default "
+        "`[0.1, 0.3]`; motions then go by `motion.max_start_distance` instead.",
+    ),
+    "frame_id": Parameter(
+        TEXT, "The frame of a twist. By default the input's; one that differs is refused."
+    ),
+    "override_topic": Parameter(
+        TOPIC, "Any non-zero message here, such as a joystick's twist, disables the learner."
+    ),
+    "require_guard": Parameter(FLAG, "Send commands only while `guard_node` runs.", True),
+    "guard_timeout": Parameter(
+        between(0.05, 10),
+        "Seconds of wall time without the learner's heartbeat until the guard stops the robot.",
+        0.07,
+    ),
+}
+
+SIGNAL = {
+    "topic": Parameter(TOPIC, "Where the signal is published.", required=True),
+    "type": Parameter(MESSAGE_TYPE, "Any installed message type. Discovered when left out."),
+    "field": Parameter(
+        TEXT,
+        "The dotted path to a number, a numeric array or a sub-message of numbers, such as "
+        "`twist.twist.linear`.",
+        required=True,
+    ),
+    "names": Parameter(_NAMES, "Which elements, by each message's `name` or `joint_names`."),
+    "indices": Parameter(
+        list_of(between(0, 1_000_000, whole=True), distinct=True), "Which elements, by position."
+    ),
+    "derivative": Parameter(
+        FLAG, "Take the field's filtered time derivative, lined up with the other signals.", False
+    ),
+    "kind": Parameter(
+        one_of("plain", "angle", "quaternion", "pose"),
+        "Encodes the signal so that wrap-around and sign flips do not matter. A quaternion is "
+        "x, y, z, w.",
+        "plain",
+    ),
+    "sectors": Parameter(
+        between(1, limits.MAX_INPUTS, whole=True),
+        "Reduce a long array, such as `ranges`, to this many minima over its valid values.",
+    ),
+    "minus": Parameter(NAME, "Subtract this other signal, such as a nominal model's torque."),
+    "timeout": Parameter(
+        POSITIVE,
+        "Seconds until the signal is stale. By default the larger of 0.1 and three periods.",
+    ),
+    "query.topic": Parameter(
+        TOPIC, "Predict from this topic, while learning from `topic`. By default the same."
+    ),
+    "query.type": Parameter(MESSAGE_TYPE, "The type of `query.topic`. Discovered when left out."),
+    "query.field": Parameter(TEXT, "The field to predict from. By default the same as `field`."),
+    "query.derivative": Parameter(
+        FLAG,
+        "Predict from the derivative of that field. By default only where `derivative` is set and "
+        "the field is the same.",
+    ),
+}
+
+
+def find_parameter(name: str) -> Parameter | None:
+    """The table's entry for a full dotted name, such as `signals.q.topic`."""
+    group, _, rest = name.partition(".")
+    if group == "command":
+        return COMMAND.get(rest)
+    if group == "signals":
+        return SIGNAL.get(rest.partition(".")[2])
+    if group == "hyperparameters" and rest:
+        return GENERAL["hyperparameters.*"]
+    return GENERAL.get(name)
+
+
+def belongs_to_ros(name: str) -> bool:
+    """Whether rclpy declares this parameter itself."""
+    return name.partition(".")[0] in (
+        "use_sim_time",
+        "start_type_description_service",
+        "qos_overrides",
+    )

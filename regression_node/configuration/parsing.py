@@ -1,0 +1,209 @@
+"""Checks parameters against the table, and against each other, to make a `Config`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from regression_node import limits
+from regression_node.configuration.parameters import (
+    COMMAND,
+    GENERAL,
+    SIGNAL,
+    Parameter,
+    belongs_to_ros,
+    find_parameter,
+)
+from regression_node.configuration.settings import CommandSettings, Config, SignalSettings, Source
+from regression_node.configuration.values import list_choices
+from regression_node.configuration.yaml_file import read_sections
+from regression_node.errors import ConfigError
+
+_MAPPING_FADE = (0.1, 0.3)
+_NO_FADE = (0.0, 0.0)
+
+
+def load_config(path: str | Path) -> Config:
+    """Read the learner's parameters from a ROS parameter file."""
+    sections = read_sections(Path(path).expanduser())
+    named = [node for node, values in sections.items() if "inputs" in values and node != "/**"]
+    if len(named) > 1:
+        raise ConfigError(f"{path} configures several learners ({', '.join(named)}); keep one")
+    own = [node for node in sections if node in named or node.endswith(("*", "/learner"))]
+    return parse_config({name: value for node in own for name, value in sections[node].items()})
+
+
+def parse_config(parameters: Mapping[str, Any]) -> Config:
+    """Check parameters, nested or with dotted names."""
+    values = complete_values(parameters)
+    general = {name.replace(".", "_"): values[name] for name in GENERAL if name in values}
+    is_motion = general["task"] == "motion"
+    signals = {name: _signal(name, _group(values, f"signals.{name}")) for name in _signals(values)}
+    command = _group(values, "command")
+    general.update(
+        data_dir=Path(os.path.expanduser(general["data_dir"])),
+        model_path=general["model_path"] and Path(os.path.expanduser(general["model_path"])),
+        trim_idle=is_motion if general["trim_idle"] is None else general["trim_idle"],
+    )
+    config = Config(
+        **general,
+        hyperparameters=_group(values, "hyperparameters"),
+        signals=signals,
+        command=_command(command, is_motion) if command else None,
+    )
+    _check_task(config)
+    _check_signal_use(config)
+    return config
+
+
+def complete_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Each parameter's checked value or its default, by dotted name. None means unset."""
+    given = {
+        name: read_parameter(name, value)
+        for name, value in _flatten(parameters).items()
+        if not belongs_to_ros(name)
+    }
+    expected = {name: entry for name, entry in GENERAL.items() if not name.endswith("*")}
+    groups = {f"signals.{name}": SIGNAL for name in _signals(given)}
+    if _group(given, "command"):
+        groups["command"] = COMMAND
+    for prefix, table in groups.items():
+        expected.update({f"{prefix}.{key}": entry for key, entry in table.items()})
+    for name, entry in expected.items():
+        if entry.required and name not in given:
+            raise _missing(name, entry)
+    return {name: entry.default for name, entry in expected.items()} | given
+
+
+def read_parameter(name: str, value: Any) -> Any:
+    entry = find_parameter(name)
+    if entry is None:
+        raise _unknown(name)
+    try:
+        return entry.type.read(value)
+    except ValueError as error:
+        raise ConfigError(f"parameter {name} {error}") from None
+
+
+def _missing(name: str, entry: Parameter) -> ConfigError:
+    expected = entry.type.label.replace("`", "")
+    return ConfigError(f"parameter {name} is missing ({expected}). {entry.description}")
+
+
+def _unknown(name: str) -> ConfigError:
+    group, _, rest = name.partition(".")
+    if group == "command":
+        choices = list_choices(rest, COMMAND)
+    elif group == "signals":
+        choices = list_choices(rest.partition(".")[2], SIGNAL)
+    else:
+        choices = list_choices(name, [*GENERAL, "signals.*", "command.*"])
+    return ConfigError(f"unknown parameter {name!r}; {choices}")
+
+
+def _flatten(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in parameters.items():
+        if isinstance(value, Mapping):
+            flat.update(_flatten(value, f"{prefix}{key}."))
+        elif value not in (None, "", [], ()):
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _group(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    start = f"{prefix}."
+    return {name[len(start) :]: value for name, value in values.items() if name.startswith(start)}
+
+
+def _signals(values: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(key.partition(".")[0] for key in _group(values, "signals")))
+
+
+def _full_type(name: str | None) -> str | None:
+    return name.replace("/", "/msg/") if name and name.count("/") == 1 else name
+
+
+def _signal(name: str, keys: dict[str, Any]) -> SignalSettings:
+    if keys["names"] and keys["indices"]:
+        raise ConfigError(f"signals.{name} has both names and indices; keep one")
+    if keys["sectors"] and keys["kind"] != "plain":
+        raise ConfigError(f"signals.{name} has both sectors and kind; keep one")
+    source = Source(keys["topic"], _full_type(keys["type"]), keys["field"], keys["derivative"])
+    own_keys = ("names", "indices", "kind", "sectors", "minus", "timeout")
+    query = _query(_group(keys, "query"), source)
+    return SignalSettings(name, source, query, **{key: keys[key] for key in own_keys})
+
+
+def _query(keys: dict[str, Any], source: Source) -> Source | None:
+    if all(value is None for value in keys.values()):
+        return None
+    topic, field = keys["topic"] or source.topic, keys["field"] or source.field
+    message_type = _full_type(keys["type"]) or (source.type if topic == source.topic else None)
+    derivative = keys["derivative"]
+    if derivative is None:
+        derivative = source.derivative and field == source.field
+    return Source(topic, message_type, field, derivative)
+
+
+def _command(keys: dict[str, Any], is_motion: bool) -> CommandSettings:
+    if keys["type"].startswith("twist"):
+        if keys["mode"] not in (None, "velocity"):
+            raise ConfigError(f"a twist is a velocity, but command.mode is {keys['mode']}")
+        keys["mode"] = "velocity"
+    if keys["mode"] is None:
+        raise _missing("command.mode", COMMAND["mode"])
+    keys["fade"] = keys["fade"] or (_NO_FADE if is_motion else _MAPPING_FADE)
+    if len(keys["fade"]) != 2 or keys["fade"][0] > keys["fade"][1]:
+        raise ConfigError(f"command.fade must be [low, high], not {list(keys['fade'])}")
+    if keys["override_topic"] == keys["topic"]:
+        raise ConfigError(
+            "command.override_topic is command.topic, so the learner would override itself; "
+            "name a topic that only the operator publishes on"
+        )
+    command = CommandSettings(**keys)
+    command.check_limits(command.names)
+    return command
+
+
+def _check_task(config: Config) -> None:
+    if config.task == "mapping":
+        if not config.outputs:
+            raise ConfigError(
+                f"parameter outputs is missing: a mapping needs it. Signals: "
+                f"{', '.join(config.signals) or 'none'}"
+            )
+        return
+    if config.outputs:
+        raise ConfigError("a motion takes no outputs, as it predicts its inputs' velocities")
+    if config.online:
+        raise ConfigError("a motion is learned from whole demonstrations: set online to false")
+    if config.command and config.command.mode == "effort":
+        raise ConfigError(
+            "a motion cannot command effort; command.mode may be velocity or position"
+        )
+
+
+def _check_signal_use(config: Config) -> None:
+    uses = {"inputs": config.inputs, "outputs": config.outputs}
+    uses.update({f"signals.{s.name}.minus": (s.minus,) for s in config.signals.values() if s.minus})
+    for parameter, names in uses.items():
+        for name in names:
+            if name not in config.signals:
+                choices = list_choices(name, config.signals) if config.signals else "add it there"
+                raise ConfigError(f"{parameter} names {name!r}, which is not in signals; {choices}")
+    both = set(config.inputs) & set(config.outputs)
+    if both:
+        raise ConfigError(f"signal {min(both)} is in both inputs and outputs; keep it in one")
+    for signal in config.signals.values():
+        if signal.minus and config.signals[signal.minus].minus:
+            raise ConfigError(
+                f"signals.{signal.name}.minus names {signal.minus}, which has a minus of its own"
+            )
+    for side, most in (("inputs", limits.MAX_INPUTS), ("outputs", limits.MAX_OUTPUTS)):
+        used = [config.signals[name] for name in uses[side]]
+        width = sum(s.sectors or len(s.names or s.indices or (0,)) for s in used)
+        if width > most:
+            raise ConfigError(f"{side} have {width} elements; the limit is {most}")

@@ -1,0 +1,115 @@
+"""The episode file: written as it is recorded, so that a killed node loses only the last rows.
+
+regression_node episode 1        a line: the format's name and version
+{"schema": {...}}                a line of JSON
+time, x..., y...                 each row as little-endian float64; time is NaN if unknown
+END! crc32 rows                  16 bytes, added when the episode is finished
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from regression_node import limits
+from regression_node.errors import StorageError
+from regression_node.recordings.recording import Episode
+from regression_node.schema import Schema
+
+FINISHED, UNFINISHED = ".episode", ".recording"
+
+_MAGIC, _VERSION = b"regression_node episode ", 1
+_FOOTER = struct.Struct("<4sIQ")
+_END = b"END!"
+_MAX_HEADER_BYTES = 1 << 20
+
+
+class EpisodeWriter:
+    """Appends to `path` under the unfinished suffix, and gives it its name when finished."""
+
+    def __init__(self, path: Path, schema: Schema) -> None:
+        self.path = path
+        self.rows = 0
+        self._checksum = 0
+        self._file = path.with_suffix(UNFINISHED).open("wb", buffering=0)
+        try:
+            header = json.dumps({"schema": schema.to_json()}).encode()
+            self._write(b"%s%d\n%s\n" % (_MAGIC, _VERSION, header))
+        except OSError:
+            self.abandon()
+            path.with_suffix(UNFINISHED).unlink()
+            raise
+
+    def append(self, rows: np.ndarray) -> None:
+        """Write (n, 1 + inputs + outputs) values; they survive the death of this process."""
+        content = rows.astype("<f8").tobytes()
+        self._write(content)
+        self._checksum = zlib.crc32(content, self._checksum)
+        self.rows += len(rows)
+
+    def finish(self) -> None:
+        """Seal the file and wait for the disk, which can take long."""
+        with self._file:
+            self._write(_FOOTER.pack(_END, self._checksum, self.rows))
+            os.fsync(self._file.fileno())
+        self.path.with_suffix(UNFINISHED).replace(self.path)
+
+    def abandon(self) -> None:
+        """Leave the file unfinished. Its whole rows can still be read."""
+        self._file.close()
+
+    def _write(self, content: bytes) -> None:
+        while content:  # a nearly full disk takes only a part, and fails the next write
+            content = content[self._file.write(content) :]
+
+
+def read_schema(path: Path) -> Schema:
+    try:
+        with path.open("rb") as file:
+            return _read_header(file, path)
+    except OSError as error:
+        raise StorageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_episode(path: Path) -> tuple[Schema, Episode]:
+    """Read a finished episode whole, or an unfinished one as far as it got."""
+    try:
+        if path.stat().st_size > limits.MAX_RECORDING_BYTES:
+            raise StorageError(f"{path} is over the limit of {limits.MAX_RECORDING_BYTES:,} bytes")
+        with path.open("rb") as file:
+            schema = _read_header(file, path)
+            content = memoryview(file.read())
+    except OSError as error:
+        raise StorageError(f"cannot read {path}: {error.strerror}") from None
+
+    inputs = len(schema.input_names)
+    width = 1 + inputs + len(schema.output_names)
+    body, footer = content[: -_FOOTER.size], content[-_FOOTER.size :]
+    if footer == _FOOTER.pack(_END, zlib.crc32(body), len(body) // (8 * width)):
+        content = body
+    elif path.suffix != UNFINISHED:
+        raise StorageError(f"{path} is truncated or damaged; restore it or move it away")
+    rows = np.frombuffer(content, "<f8", len(content) // (8 * width) * width).reshape(-1, width)
+    time = None if np.isnan(rows[:, 0]).any() else rows[:, 0]
+    return schema, Episode(time, rows[:, 1 : 1 + inputs], rows[:, 1 + inputs :])
+
+
+def _read_header(file: BinaryIO, path: Path) -> Schema:
+    first = file.readline(64)
+    version = first.removeprefix(_MAGIC).strip()
+    if not first.startswith(_MAGIC) or not version.isdigit():
+        raise StorageError(f"{path} is truncated, or is not an episode file")
+    if int(version) > _VERSION:
+        raise StorageError(
+            f"{path} has the newer format version {int(version)}; upgrade regression_node"
+        )
+    try:
+        return Schema.from_json(json.loads(file.readline(_MAX_HEADER_BYTES))["schema"])
+    except (ValueError, KeyError, TypeError):
+        raise StorageError(f"{path} is truncated or damaged; restore it or move it away") from None

@@ -1,0 +1,68 @@
+"""Reads the episodes that the node stored for one skill."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from regression_node import limits
+from regression_node.errors import DataError, StorageError
+from regression_node.recordings.episode_file import FINISHED, read_episode
+from regression_node.recordings.recording import Recording
+
+EPISODES_FOLDER = "episodes"
+ONLINE_BUFFER = f"online{FINISHED}"  # the rows that online learning kept
+
+_NUMBERED = re.compile(r"\d+\.(episode|recording)")
+
+
+def find_skill(path: str | Path, skill: str = "default") -> Path | None:
+    """The skill folder that `path` is or, as a `data_dir`, holds. None if it is neither."""
+    path = Path(path)
+    for folder in (path, path / skill):
+        if (folder / EPISODES_FOLDER).is_dir():
+            return folder
+    skills = sorted(folder.parent for folder in path.glob(f"*/{EPISODES_FOLDER}"))
+    if len(skills) > 1:
+        names = ", ".join(folder.name for folder in skills)
+        raise DataError(f"{path} holds several skills; name the folder of one of: {names}")
+    return skills[0] if skills else None
+
+
+def episode_paths(folder: Path) -> list[Path]:
+    """The recorded episodes, oldest first, without those that were discarded."""
+    paths = [path for path in folder.glob(f"{EPISODES_FOLDER}/*") if _NUMBERED.fullmatch(path.name)]
+    return sorted(paths, key=lambda path: int(path.stem))
+
+
+def read_skill(folder: str | Path) -> Recording:
+    """Every recorded episode, then the online buffer if there is one."""
+    folder = Path(folder)
+    paths = [*episode_paths(folder), *folder.glob(f"{EPISODES_FOLDER}/{ONLINE_BUFFER}")]
+    if not paths:
+        raise DataError(f"{folder} holds no episodes; record one with the ~/record service")
+    return read_episodes(paths)
+
+
+def read_episodes(paths: list[Path]) -> Recording:
+    """A file that cannot be read is left out, with its reason in the notes."""
+    if sum(path.stat().st_size for path in paths) > limits.MAX_RECORDING_BYTES:
+        raise StorageError(
+            f"the episodes in {paths[0].parent} are over the limit of "
+            f"{limits.MAX_RECORDING_BYTES:,} bytes; move some away"
+        )
+    schema, episodes, refusals = None, [], []
+    for path in paths:
+        try:
+            own_schema, episode = read_episode(path)
+        except StorageError as error:
+            refusals.append(str(error))
+            continue
+        schema = schema or own_schema
+        if (own_schema.inputs, own_schema.outputs) != (schema.inputs, schema.outputs):
+            raise StorageError(f"{path} was recorded for other signals than the episodes before it")
+        if len(episode.x):
+            episodes.append(episode)
+    if schema is None:
+        raise StorageError(refusals[0])
+    return Recording(schema, episodes, notes=[f"left out: {reason}" for reason in refusals])
