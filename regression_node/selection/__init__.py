@@ -1,1 +1,1 @@
-"""Folds, search, calibration and metrics."""
+"""Choosing hyperparameters, and measuring the result on rows that the choice never saw."""

@@ -1,0 +1,38 @@
+"""The part of a regressor that differs between families: its fitted mathematics."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+Moments = tuple[np.ndarray, np.ndarray, np.ndarray]  # mean, noise variance, epistemic variance
+
+
+class Core(ABC):
+    """A fitted model of scaled rows, which are already checked and finite.
+
+    Its two variances need only be right in shape: each is calibrated by one factor per output.
+    Neither may be negative, and each may have any shape that broadcasts to the mean's.
+    """
+
+    @abstractmethod
+    def predict(self, X: np.ndarray) -> Moments:
+        """For (rows, inputs), at most a few thousand at a time. The mean is (rows, outputs)."""
+
+    @abstractmethod
+    def predict_one(self, x: np.ndarray) -> Moments:
+        """For (inputs,), in a control loop. The mean is (outputs,). Nothing returned is altered."""
+
+    @abstractmethod
+    def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
+        """Learn from one row or more, in bounded memory. If it raises, nothing has changed."""
+
+    @abstractmethod
+    def to_state(self) -> dict[str, Any]:
+        """JSON values and arrays, from which `from_state` gives the very same predictions."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: dict[str, Any]) -> Core: ...

@@ -1,0 +1,99 @@
+"""A fitted core with its scaling, calibration and support: predictions in the user's units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regression_node.models.confidence import Support
+from regression_node.models.core import Core
+from regression_node.selection.calibration import Calibration
+from regression_node.selection.dataset import Scaler
+
+CHUNK_ROWS = 2048  # bounds the memory of a prediction
+
+
+class Prediction(NamedTuple):
+    mean: np.ndarray
+    variance: np.ndarray  # of a new observation; includes `epistemic`
+    epistemic: np.ndarray  # the part that more data would remove
+    confidence: Any  # 1 on the data, 0 far from it: (rows,), or a float for one query
+
+
+class Fitted:
+    def __init__(
+        self,
+        core: Core,
+        x_scaler: Scaler,
+        y_scaler: Scaler,
+        calibration: Calibration,
+        support: Support,
+        flat: bool,
+    ) -> None:
+        self.core = core
+        self.x_scaler = x_scaler
+        self.y_scaler = y_scaler
+        self._calibration = calibration
+        self._support = support
+        self._flat = flat  # Y came as (rows,)
+        squared_scale = y_scaler.scale**2
+        self._noise_factor = calibration.noise_factor * squared_scale
+        self._epistemic_factor = calibration.epistemic_factor * squared_scale
+        self._floor = calibration.floor * squared_scale
+
+    def one(self, x: np.ndarray) -> Prediction:
+        mean, noise, epistemic = self.core.predict_one(self.x_scaler.apply(x))
+        epistemic = epistemic * self._epistemic_factor
+        variance = noise * self._noise_factor + self._floor + epistemic
+        confidence = self._support.confidence_one(x)
+        return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
+
+    def mean(self, X: np.ndarray) -> np.ndarray:
+        mean = np.empty((len(X), len(self._floor)))
+        for rows in _chunks(len(X)):
+            mean[rows] = self.y_scaler.undo(self.core.predict(self.x_scaler.apply(X[rows]))[0])
+        return mean[:, 0] if self._flat else mean
+
+    def distribution(self, X: np.ndarray) -> Prediction:
+        mean, noise, epistemic = (np.empty((len(X), len(self._floor))) for _ in range(3))
+        confidence = np.empty(len(X))
+        for rows in _chunks(len(X)):
+            scaled = self.x_scaler.apply(X[rows])
+            mean[rows], noise[rows], epistemic[rows] = self.core.predict(scaled)
+            confidence[rows] = self._support.confidence(X[rows])
+        epistemic *= self._epistemic_factor
+        variance = noise * self._noise_factor + self._floor + epistemic
+        return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
+
+    def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
+        if len(X):
+            self.core.update(self.x_scaler.apply(X), self.y_scaler.apply(Y), forgetting)
+        for rows in _chunks(len(X)):
+            self._support.extend(X[rows])
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "core": self.core.to_state(),
+            "x_scaler": dict(vars(self.x_scaler)),
+            "y_scaler": dict(vars(self.y_scaler)),
+            "calibration": dict(vars(self._calibration)),
+            "support": self._support.to_state(),
+            "flat": self._flat,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], core_class: type[Core]) -> Fitted:
+        return cls(
+            core_class.from_state(state["core"]),
+            Scaler(**state["x_scaler"]),
+            Scaler(**state["y_scaler"]),
+            Calibration(**state["calibration"]),
+            Support(**state["support"]),
+            state["flat"],
+        )
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    return (slice(start, start + CHUNK_ROWS) for start in range(0, count, CHUNK_ROWS))
