@@ -7,3 +7,5 @@ MAX_BUFFER_ROWS = 1_000_000  # kept for online learning
 MAX_MODEL_BYTES = 1 << 30  # unpacked
 MAX_RECORDING_BYTES = 2 << 30  # all episodes of one skill, or one table
 MAX_CONFIG_BYTES = 1 << 20
+MAX_MOTION_DIMENSIONS = 64
+MAX_DEMONSTRATIONS = 1000  # of one motion
