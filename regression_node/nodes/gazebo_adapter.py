@@ -1,0 +1,107 @@
+"""Carries states, commands and the clock between Gazebo and ROS, and sets Gazebo's pace.
+
+The world moves on one tick at a time: never faster than real time, and only once the nodes in the
+loop have answered. A slow machine therefore slows the simulation instead of changing its outcome.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+
+from regression_node.nodes.gazebo_robots import Base, TorqueArm, VelocityArm
+from regression_node.nodes.loop import Loop
+from regression_node.simulation.gazebo import scenes
+
+_LEARNER_LAG_TICKS = 1  # how many states the learner may leave unanswered
+_PATIENCE_SECONDS = 1.0  # a learner that is silent for longer is no longer waited for
+
+
+class GazeboAdapter(Node):
+    def __init__(self) -> None:
+        super().__init__("gazebo_adapter")
+        scene = self.declare_parameter("scene", "motion").value
+        robots = {"motion": VelocityArm, "dynamics": TorqueArm, "teleop": Base}
+        self._loop = Loop(self)
+        self.robot = robots[scene](self)
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
+
+        # Simulated times in ns: how far each party has got. Infinity holds nothing back.
+        self._now = 0
+        self._allowed = self._predicted = self._controlled = math.inf
+        self.create_subscription(Time, "~/run_until", self._on_run_until, 1)
+        if self.declare_parameter("wait_for_learner", True).value:
+            self.create_subscription(JointState, "/learner/prediction", self._on_prediction, 1)
+        if scene == "dynamics":
+            self._controlled = -1  # without its controller the arm would collapse
+            self.create_subscription(JointState, scenes.JOINT_TORQUES, self._on_torques, 1)
+
+    def run(self) -> None:
+        world = self.robot.world
+        while not self._loop.asked_to_end:
+            due = time.monotonic() + world.tick / 1e9
+            state = world.step()
+            if state is None:
+                self.get_logger().info("waiting for Gazebo", throttle_duration_sec=10.0)
+                self._serve(0)
+                continue
+            stamp = Time(sec=state.header.stamp.sec, nanosec=state.header.stamp.nsec)
+            self._now = _nanoseconds(stamp)
+            self._clock_publisher.publish(Clock(clock=stamp))
+            self.robot.publish(state, stamp)
+            while not self._wait_for_nodes(due):
+                self._predicted = math.inf
+                if self._controlled < self._now:  # it may have started after the state went out
+                    self.robot.publish(state, stamp)
+
+    def _wait_for_nodes(self, due: float) -> bool:
+        """Serve callbacks until the next tick may begin. False if patience ran out first."""
+        patience = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < patience:
+            self._serve(due if self._all_answered() else patience)
+            if self._loop.asked_to_end or (self._all_answered() and time.monotonic() >= due):
+                return True
+        return False
+
+    def _serve(self, until: float) -> None:
+        if self._loop.poll(until - time.monotonic()):
+            self._loop.serve()
+
+    def _all_answered(self) -> bool:
+        predicted = self._predicted + _LEARNER_LAG_TICKS * self.robot.world.tick
+        return min(self._allowed - 1, self._controlled, predicted) >= self._now
+
+    def _on_run_until(self, limit: Time) -> None:
+        self._allowed = _nanoseconds(limit)
+
+    def _on_prediction(self, prediction: JointState) -> None:
+        self._predicted = _nanoseconds(prediction.header.stamp)
+
+    def _on_torques(self, command: JointState) -> None:
+        self._controlled = _nanoseconds(command.header.stamp)
+        self.robot.apply(command)
+
+
+def _nanoseconds(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def main() -> None:
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    adapter = GazeboAdapter()
+    try:
+        adapter.run()
+    finally:
+        adapter.robot.world.close()
+        rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Three scenes in Gazebo, and the demos that run in them."""
