@@ -1,0 +1,253 @@
+"""Messages in, queries and rows out. Live topics and bags both pass through here."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regression_node.configuration.settings import Config
+from regression_node.errors import ConfigError, DataError
+from regression_node.schema import Schema
+from regression_node.signals import status
+from regression_node.signals.catalogue import Catalogue, schema_mismatch
+from regression_node.signals.channel import Channel
+from regression_node.signals.clock import SHORTEST_TIMEOUT, Clock, Tick
+from regression_node.signals.feed import Feed
+from regression_node.signals.goal import read_goal
+from regression_node.signals.health import FrozenFields
+from regression_node.signals.pairing import Pairings
+from regression_node.signals.queries import QueryJoiner
+from regression_node.signals.recipe import Recipe
+from regression_node.signals.rows import Row, RowAligner, count_drop
+from regression_node.signals.topic import TopicReader
+
+__all__ = ["Query", "Row", "RowAssembler", "Update", "schema_mismatch"]
+
+# Rows are made in batches, which costs a tenth of making them one by one.
+_BATCH_SECONDS = 0.2
+_BATCH_MESSAGES = 128
+_BATCHES_PER_HEALTH_CHECK = 5
+
+
+class Query(NamedTuple):
+    x: np.ndarray
+    sec: int  # the stamp of the message that completed it; its arrival if it has no header
+    nanosec: int
+
+
+class Update(NamedTuple):
+    query: Query | None
+    rows: list[Row]  # any that come along with `jumped` were measured before the jump
+    jumped: bool
+
+
+class RowAssembler:
+    """A stored `schema` fixes the elements and their order where `config` leaves them open."""
+
+    def __init__(self, config: Config, schema: Schema | None = None) -> None:
+        self.schema: Schema | None = None
+        self.dropped: Counter[str] = Counter()
+        self.answer_queries = True
+        self._config = config
+        self._stored_frame = schema.frame_id if schema else ""
+        self._catalogue = catalogue = Catalogue(config, schema)
+        self.topics: dict[str, str | None] = {}
+        for source in (channel.source for channel in catalogue.channels):
+            self.topics[source.topic] = self.topics.get(source.topic) or source.type
+        self._readers = {
+            topic: TopicReader(
+                topic, [c for c in catalogue.channels if c.source.topic == topic], self._rebuild
+            )
+            for topic in self.topics
+        }
+        self._pairings = Pairings()
+        self._aligner = RowAligner(self._pairings, self.dropped)
+        outputs = [catalogue.learning[signal] for signal in config.outputs]
+        self._health = FrozenFields(catalogue.for_inputs[0], catalogue.for_inputs, outputs)
+        self._collect_rows = True
+        self._arrival = -math.inf  # the caller's, of the latest message
+        self._order = -math.inf  # the same, nudged to rise strictly while time is paused
+        self._batch_due, self._batch_size, self._batches = -math.inf, 0, 0
+        self._yet_to_jump: set[Feed] = set()
+        self._rebuild()
+
+    @property
+    def collect_rows(self) -> bool:
+        """Switching this on starts the rows with the next message."""
+        return self._collect_rows
+
+    @collect_rows.setter
+    def collect_rows(self, collect: bool) -> None:
+        if collect and not self._collect_rows:
+            self._aligner.start(self._order)
+        self._collect_rows = collect
+
+    def push(self, topic: str, message: Any, arrival: float) -> Update:
+        """Take one message; `arrival` is in seconds. A bad one is counted in `dropped`."""
+        reader = self._readers.get(topic)
+        if reader is None or not math.isfinite(arrival):
+            return Update(None, [], False)
+        reader.heard = True
+        jumped = arrival < self._arrival - SHORTEST_TIMEOUT
+        rows = self._restart() if jumped else []
+        order = arrival if arrival > self._order + 1e-6 else self._order + 1e-6
+        query = None
+        try:
+            ready = [(message, arrival, order)]
+            for taken in reader.survey(ready[0]) if reader.surveying else ready:
+                query, leapt = self._take(reader, *taken, rows)
+                jumped |= leapt
+        except (AttributeError, TypeError, ValueError, OverflowError) as error:
+            reason = error if isinstance(error, DataError) else "it cannot be read"
+            count_drop(self.dropped, f"bad message on {topic}: {reason}")
+        self._arrival, self._order = arrival, order
+        self._batch_size += 1
+        if not jumped and (order >= self._batch_due or self._batch_size >= _BATCH_MESSAGES):
+            rows = self._run_batch()
+        return Update(query, rows, jumped)
+
+    def flush(self) -> list[Row]:
+        """The rows that still wait for later messages. Pushing may go on afterwards."""
+        return self._aligner.collect(self._order, final=True) if self._collect_rows else []
+
+    def _take(
+        self, reader: TopicReader, message: Any, arrival: float, order: float, rows: list[Row]
+    ) -> tuple[Query | None, bool]:
+        """The query, and whether the stamps jumped; the rows before a jump are added to `rows`."""
+        plan, values = reader.read(message)
+        header = getattr(message, "header", None)
+        if header is None:
+            sec, nanosec, stamp = math.floor(arrival), int(arrival % 1 * 1e9), None
+        else:
+            sec, nanosec = header.stamp.sec, header.stamp.nanosec
+            stamp = sec + nanosec * 1e-9
+        jumped = False
+        served = []
+        for feed, pick in plan:
+            tick = feed.clock.tick(stamp, order)
+            if tick is Tick.JUMP:
+                jumped = True
+                rows += self._jump(feed)
+            elif tick is not Tick.NEXT:
+                self.dropped[f"{tick.value} on {feed}"] += 1
+                if tick is Tick.LATE:
+                    continue
+            feed.latest, feed.received = pick(values), arrival
+            if tick is not Tick.REPEAT:
+                feed.store()
+                self._pairings.observe(feed)
+            served.append(feed)
+        x = self._joiner.join(served, arrival) if self._joiner and self.answer_queries else None
+        return None if x is None else Query(x, sec, nanosec), jumped
+
+    def _run_batch(self) -> list[Row]:
+        self._batch_due, self._batch_size = self._order + _BATCH_SECONDS, 0
+        self._batches += 1
+        if not self._batches % _BATCHES_PER_HEALTH_CHECK:
+            self._health.check(self._feeds)
+        rows = self._aligner.collect(self._order) if self._collect_rows else []
+        if rows:
+            self._yet_to_jump.clear()
+        return rows
+
+    def _jump(self, feed: Feed) -> list[Row]:
+        """One feed's stamps jumped. Others that follow it at once are part of the same jump."""
+        rows = []
+        if feed not in self._yet_to_jump:
+            rows = self._aligner.end_episode(self._order) if self._collect_rows else []
+            self._yet_to_jump = set(self._feeds)
+            for other in self._feeds:
+                other.keep_last(1)
+        self._yet_to_jump.remove(feed)
+        feed.keep_last(0)
+        return rows
+
+    def _restart(self) -> list[Row]:
+        """The receiver's own clock went back, so no age is known any more."""
+        rows = self._aligner.end_episode(self._order) if self._collect_rows else []
+        self._order = self._batch_due = -math.inf
+        self._aligner.rewind()
+        self._pairings.clear()
+        for feed in self._feeds:
+            feed.keep_last(0)
+            feed.clock, feed.received = Clock(), math.inf
+        for reader in self._readers.values():
+            reader.surveyed.clear()
+        self._rebuild()
+        return rows
+
+    def _rebuild(self) -> None:
+        """Elements were discovered, or the feeds changed."""
+        config, catalogue = self._config, self._catalogue
+        catalogue.share_elements()
+        for reader in self._readers.values():
+            reader.forget_plans()
+        self._feeds = [feed for reader in self._readers.values() for feed in reader.feeds]
+        self._mistake: str | None = None
+        asking = self._recipe(config.inputs, catalogue.asking)
+        self._joiner = QueryJoiner(asking, self._pairings, self.dropped) if asking else None
+        self._learning = self._recipe((*config.inputs, *config.outputs), catalogue.learning)
+        readers = [self._readers[channel.source.topic] for channel in catalogue.for_inputs]
+        frame = next((reader.frame_id for reader in readers if reader.frame_id), "")
+        try:
+            schema = catalogue.schema(self._stored_frame or frame)
+        except ConfigError as error:
+            self._mistake, self._learning, self._joiner = str(error), None, None
+            return
+        if self._learning and schema:
+            self.schema = self.schema or schema
+            inputs = Recipe(config.inputs, catalogue.learning, self._feeds)
+            self._aligner.use(self._learning, list(inputs.feeds), len(schema.input_names))
+
+    def _recipe(self, signals: Sequence[str], channels: Mapping[str, Channel]) -> Recipe | None:
+        try:
+            return Recipe(signals, channels, self._feeds)
+        except ConfigError as error:
+            self._mistake = str(error)
+        except DataError:
+            pass  # not every element has come yet
+        return None
+
+    @property
+    def mistake(self) -> str | None:
+        """What only a new configuration can mend, such as an unknown field."""
+        return next((c.mistake for c in self._catalogue.channels if c.mistake), self._mistake)
+
+    def silent_topics(self) -> list[str]:
+        return [topic for topic, reader in self._readers.items() if not reader.heard]
+
+    def input_problem(self, now: float) -> str | None:
+        """Why there is no fresh query, in one line."""
+        if self._joiner:
+            return self._joiner.problem(now)
+        return status.missing(self._catalogue.for_queries, self._readers) or self._mistake
+
+    def output_problem(self, now: float) -> str | None:
+        """Why there are no fresh rows, in one line."""
+        if self._learning:
+            return status.row_problem(self._learning, self._aligner, now)
+        return status.missing(self._catalogue.for_rows, self._readers) or self._mistake
+
+    def notes(self) -> list[str]:
+        """How each topic is placed in time."""
+        return status.alignment(self._feeds, self._pairings)
+
+    def warnings(self, now: float) -> list[str]:
+        """Fields that stand still while the robot moves."""
+        self._health.check(self._feeds)
+        return self._health.warnings()
+
+    def rates(self) -> dict[str, float]:
+        """Messages a second on each topic, from its fastest publisher."""
+        return {
+            topic: max((feed.clock.rate for feed in reader.feeds), default=0.0)
+            for topic, reader in self._readers.items()
+        }
+
+    def read_inputs(self, topic: str, message: Any) -> np.ndarray:
+        """The raw x that a message of the inputs' type describes, such as a goal."""
+        return read_goal([self._catalogue.learning[s] for s in self._config.inputs], message)

@@ -1,0 +1,107 @@
+"""The channels that a configuration asks for, and the schema that they add up to."""
+
+from __future__ import annotations
+
+from regression_node.configuration.settings import Config, SignalSettings
+from regression_node.errors import ConfigError
+from regression_node.limits import MAX_INPUTS, MAX_OUTPUTS
+from regression_node.schema import Block, Schema
+from regression_node.signals.channel import Channel
+from regression_node.signals.fields import listing, path_steps
+from regression_node.signals.recipe import with_subtrahends
+
+
+class Catalogue:
+    def __init__(self, config: Config, schema: Schema | None) -> None:
+        self._config = config
+        self.learning = {name: Channel(s, s.source) for name, s in config.signals.items()}
+        self.asking = {
+            name: Channel(s, s.query) if s.query else self.learning[name]
+            for name, s in config.signals.items()
+        }
+        blocks = (*schema.inputs, *schema.outputs) if schema else ()
+        stored = {block.signal: block.elements for block in blocks if block.field}
+        for name, channel in self.learning.items():
+            if elements := _chosen_elements(channel.settings):
+                channel.choose(elements)
+            elif name in stored and not channel.is_rotation_rate:
+                channel.choose(stored[name])
+        self._stored = stored
+        self.share_elements()
+        self.for_inputs = with_subtrahends(config.inputs, self.learning)
+        self.for_rows = with_subtrahends((*config.inputs, *config.outputs), self.learning)
+        self.for_queries = with_subtrahends(config.inputs, self.asking)
+        self.channels = list(dict.fromkeys([*self.for_rows, *self.for_queries]))
+
+    def _row_elements(self, signal: str) -> tuple[str, ...] | None:
+        return self.learning[signal].row_elements or self._stored.get(signal)
+
+    def share_elements(self) -> None:
+        """Give each query the elements of what it stands in for."""
+        for name, channel in self.asking.items():
+            elements = self._row_elements(name)
+            is_query = channel is not self.learning[name]
+            if is_query and elements and not channel.elements and not channel.is_rotation_rate:
+                channel.choose(elements)
+
+    def schema(self, frame_id: str) -> Schema | None:
+        """None while the elements of a signal are unknown; ConfigError if there are too many."""
+        sides = []
+        for signals, side, limit in (
+            (self._config.inputs, "inputs", MAX_INPUTS),
+            (self._config.outputs, "outputs", MAX_OUTPUTS),
+        ):
+            blocks = tuple(
+                _block(self._config.signals[signal], self._row_elements(signal) or ())
+                for signal in signals
+            )
+            if not all(block.elements for block in blocks):
+                return None
+            if (width := sum(len(block.elements) for block in blocks)) > limit:
+                raise ConfigError(
+                    f"the {side} have {width} values, and the limit is {limit}; "
+                    "set sectors, names or indices"
+                )
+            sides.append(blocks)
+        return Schema(sides[0], sides[1], frame_id)
+
+
+def _chosen_elements(settings: SignalSettings) -> tuple[str, ...] | None:
+    indices = settings.indices or range(settings.sectors or 0)
+    return settings.names or tuple(map(str, indices)) or None
+
+
+def _block(settings: SignalSettings, elements: tuple[str, ...]) -> Block:
+    source = settings.source
+    kind = "plain" if source.derivative else settings.kind
+    field = ".".join(path_steps(source.field)) or source.field
+    return Block(settings.name, elements, kind, field, source.derivative, settings.minus or "")
+
+
+def schema_mismatch(config: Config, schema: Schema) -> str | None:
+    """Why data or a model with this schema is for other signals. Topics are free to change."""
+    for side, signals, blocks in (
+        ("inputs", config.inputs, schema.inputs),
+        ("outputs", config.outputs, schema.outputs),
+    ):
+        stored_signals = tuple(block.signal for block in blocks)
+        if stored_signals != tuple(signals):
+            return f"its {side} are {listing(stored_signals)}, not {listing(signals)}"
+        for stored in blocks:
+            settings = config.signals[stored.signal]
+            channel = Channel(settings, settings.source)
+            channel.elements = _chosen_elements(settings) or stored.elements
+            wanted = _block(settings, channel.row_elements or ())
+            if wanted.elements != stored.elements:
+                return (
+                    f"its signal {stored.signal} has {listing(stored.elements)}, "
+                    f"not {listing(wanted.elements)}"
+                )
+            # A table's columns do not say where their numbers came from.
+            for key in ("kind", "field", "derivative", "minus") if stored.field else ("kind",):
+                if getattr(stored, key) != getattr(wanted, key):
+                    return (
+                        f"its signal {stored.signal} has {key} {getattr(stored, key)!r}, "
+                        f"not {getattr(wanted, key)!r}"
+                    )
+    return None

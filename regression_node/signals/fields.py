@@ -1,0 +1,151 @@
+"""Numbers in a message, by dotted path. Messages are duck-typed: rclpy's and rosbags' both fit."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from array import array
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from regression_node.errors import ConfigError
+
+WHOLE_MESSAGE = "."
+_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_SEQUENCES = (list, tuple, array, np.ndarray)
+_BOOKKEEPING = ("header", "layout")
+
+
+def path_steps(field: str) -> list[str]:
+    """`points[0].positions` and `points.0.positions` are the same path."""
+    return re.findall(r"[^.\[\]]+", field)
+
+
+def field_getter(field: str) -> Callable[[Any], Any]:
+    steps = path_steps(field)
+    if steps and not any(step.isdecimal() for step in steps):
+        return attrgetter(".".join(steps))
+    return lambda message: reduce(_descend, steps, message)
+
+
+def _descend(value: Any, step: str) -> Any:
+    return value[int(step)] if step.isdecimal() else getattr(value, step)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, _NUMBERS)
+
+
+def is_numeric_array(value: Any) -> bool:
+    return isinstance(value, _SEQUENCES) and (len(value) == 0 or is_number(value[0]))
+
+
+def _members(value: Any) -> list[str]:
+    if hasattr(value, "get_fields_and_field_types"):
+        names = list(value.get_fields_and_field_types())
+    elif dataclasses.is_dataclass(value):
+        names = [member.name for member in dataclasses.fields(value)]
+    else:
+        names = list(getattr(value, "__dict__", ()))
+    # Upper case marks a constant of the message type.
+    return [name for name in names if name[0].islower() and name not in _BOOKKEEPING]
+
+
+def leaves(value: Any) -> list[str] | None:
+    """The paths of the numbers in a sub-message, or None if it holds anything else."""
+    paths = []
+    for name in _members(value):
+        member = getattr(value, name)
+        if is_number(member):
+            paths.append(name)
+        elif below := leaves(member):
+            paths += [f"{name}.{path}" for path in below]
+        else:
+            return None
+    return paths or None
+
+
+def numeric_fields(message: Any) -> list[str]:
+    """The shortest paths that together reach every number in a message."""
+    paths = []
+    for name in _members(message):
+        member = getattr(message, name)
+        if name in ("name", "joint_names"):
+            continue
+        if is_number(member) or is_numeric_array(member) or leaves(member):
+            paths.append(name)
+        elif isinstance(member, _SEQUENCES):
+            paths += [f"{name}.0.{path}" for path in numeric_fields(member[0])]
+        else:
+            paths += [f"{name}.{path}" for path in numeric_fields(member)]
+    return paths
+
+
+def check_field(message: Any, field: str) -> None:
+    """Raise ConfigError, with the valid choices, unless `field` leads to numbers.
+
+    A path into an empty array passes, since a later message may fill it.
+    """
+    value = message
+    try:
+        for step in path_steps(field):
+            value = _descend(value, step)
+    except IndexError:
+        return
+    except (AttributeError, TypeError):
+        fault = "has no field"
+    else:
+        if is_number(value) or is_numeric_array(value) or leaves(value):
+            return
+        fault = "holds more than numbers in"
+    choices = numeric_fields(message)
+    if leaves(message):
+        choices.append(f"'{WHOLE_MESSAGE}' for all of them")
+    raise ConfigError(
+        f"{type_name(message)} {fault} '{field}'; its numeric fields are: {listing(choices)}"
+    )
+
+
+def name_getter(message: Any, field: str) -> Callable[[Any], Any] | None:
+    """What reads the joint names that stand nearest to an array, if its type has any."""
+    steps = path_steps(field)
+    for depth in reversed(range(len(steps))):
+        parent = reduce(_descend, steps[:depth], message)
+        for member in ("name", "joint_names"):
+            if isinstance(getattr(parent, member, None), (list, tuple)):
+                return field_getter(".".join([*steps[:depth], member]))
+    return None
+
+
+def sector_minima(ranges: Any, sectors: int, message: Any) -> list[float]:
+    """The nearest valid reading in each of `sectors` equal parts; [] if there are too few."""
+    with np.errstate(invalid="ignore"):  # some drivers send signalling NaNs
+        readings = np.asarray(ranges, dtype=float)
+    if len(readings) < sectors:
+        return []
+    valid = np.isfinite(readings)
+    if hasattr(message, "range_min"):
+        # Many scanners report "no echo" as 0, even where range_min is 0 too.
+        valid &= (readings >= message.range_min) & (readings > 0)
+    farthest = float(getattr(message, "range_max", 0.0))
+    if not 0 < farthest < np.inf:
+        farthest = readings[valid].max() if valid.any() else np.nan
+    starts = np.arange(sectors) * len(readings) // sectors
+    minima = np.minimum.reduceat(np.where(valid, readings, np.inf), starts)
+    return np.minimum(minima, farthest).tolist()
+
+
+def type_name(message: Any) -> str:
+    """`JointState`, whichever library made the message."""
+    return type(message).__name__.rpartition("__")[2]
+
+
+def listing(names: Iterable[str], most: int = 24) -> str:
+    """Names for a one-line message, however many and however odd they are."""
+    shown = [" ".join(str(name).split())[:80] for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest or "none"
