@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from regression_node.selection.dataset import evenly_spaced
+
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """(len(A), len(B)), never negative."""
-    distances = A @ (-2 * B.T)
-    distances += np.einsum("ij,ij->i", A, A)[:, None]
-    distances += np.einsum("ij,ij->i", B, B)
+    # |a|² - 2 a·b + |b|² as one product, which saves two passes over the result.
+    left = np.column_stack([A, np.einsum("ij,ij->i", A, A), np.ones(len(A))])
+    right = np.column_stack([-2 * B, np.ones(len(B)), np.einsum("ij,ij->i", B, B)])
+    distances = left @ right.T
     return np.maximum(distances, 0, out=distances)
 
 
@@ -32,3 +35,21 @@ def farthest_points(points: np.ndarray, most: int, enough: float = 0.0) -> tuple
         if len(chosen) == most or radius <= enough:
             return np.array(chosen), radius
         chosen.append(farthest)
+
+
+def cluster_centres(points: np.ndarray, count: int, rounds: int = 3) -> np.ndarray:
+    """A few rounds of k-means from rows evenly spaced in time, so with no randomness.
+
+    Rows from a standstill would waste most centres on one place, so repeats are dropped first.
+    """
+    cell = np.ptp(points, axis=0).max() / (8 * count) or 1.0
+    _, first = np.unique(np.round(points / cell), axis=0, return_index=True)
+    points = points[np.sort(first)]
+    centres = points[evenly_spaced(len(points), count)]
+    for _ in range(rounds):
+        nearest = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+        sizes = np.bincount(nearest, minlength=len(centres))
+        sums = np.zeros_like(centres)
+        np.add.at(sums, nearest, points)
+        centres = sums[sizes > 0] / sizes[sizes > 0, None]
+    return centres
