@@ -88,7 +88,8 @@ class SignalModel:
         model = cls(Schema.from_json(state["schema"]), regressor_from_state(state["regressor"]))
         model._centre = np.asarray(state["centre"], dtype=float)
         # A file whose parts disagree must fail now, not when the robot first asks.
-        if model.predict_one(np.ones(model._inputs.width)).mean.shape != model._centre.shape:
+        found = (model.regressor.n_features_in_, model.regressor.n_outputs_, *model._centre.shape)
+        if found != (model._inputs.features, model._outputs.features, model._outputs.width):
             raise StorageError("its regressor does not match its signals")
         return model
 

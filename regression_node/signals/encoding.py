@@ -186,7 +186,9 @@ class Encoding:
 
     def nearest(self, raw: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The same angles and rotations, each written the way that is closest to `target`'s."""
-        return np.hstack([codec.nearest(raw[:, at], target[:, at]) for codec, at, _ in self._parts()])
+        return np.hstack(
+            [codec.nearest(raw[:, at], target[:, at]) for codec, at, _ in self._parts()]
+        )
 
     def unwrap(self, raw: np.ndarray) -> np.ndarray:
         """The same rows in time order, without jumps by a turn or flips of sign."""
