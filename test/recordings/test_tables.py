@@ -1,0 +1,212 @@
+import numpy as np
+import pytest
+
+from regression_node import limits
+from regression_node.errors import ConfigError, DataError, StorageError
+from regression_node.recordings.table_columns import ColumnChoice, choose_schema
+from regression_node.recordings.table_files import open_table
+from regression_node.recordings.tables import describe_table, read_table
+
+ROWS = [[round(0.1 * n, 1), 1.5 + n, -0.25 * n, 1234.5 + n] for n in range(12)]
+HEADER = "time,q1,q2,tau"
+BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+CLEAN = f"{HEADER}\n{BODY}"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def each_line(change):
+    return "".join(change(line) + "\n" for line in CLEAN.splitlines())
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, inputs=("q*",), outputs=("tau",), **options):
+        path = tmp_path / "log.csv"
+        if isinstance(content, dict):
+            np.savez(path := path.with_suffix(".npz"), **content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        table, choice = open_table(path), ColumnChoice(inputs, outputs, **options)
+        return read_table(table, choose_schema(table, choice, "mapping"), choice)
+
+    return read
+
+
+def as_rows(recording):
+    return np.vstack([np.column_stack([e.time, e.x, e.y]) for e in recording.episodes])
+
+
+FORMS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "empty rows": CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": each_line(lambda line: "".join(f"{cell:>10}" for cell in line.split(","))),
+    "padding": CLEAN.replace(",", " , "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "decimal commas and spaces": GERMAN.replace(";", " "),
+    "quoted decimal commas": each_line(lambda s: '"' + s.replace(",", '","') + '"').replace(
+        ".", ","
+    ),
+    "thousands points": GERMAN.replace(";12", ";1.2").replace(";1.2,5", ";12,5"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "title": "Run 3, with 2 kg\n\n" + CLEAN,
+    "padded title": "Torque log;;;\n;;;\n" + GERMAN,
+    "settings above": "Robot,UR5e\nRate,125\nPayload,2.5\n" + CLEAN,
+    "comments": "# made by logger 1.2\n# joints: a, b, c, d, e\n" + CLEAN + "# end\n",
+    "numpy's header": "# " + CLEAN.replace(",", " "),
+    "sep line": "sep=;\n" + GERMAN,
+    "units": f"{HEADER}\ns,rad,counts,Nm\n{BODY}",
+    "group names": f",Joints,,Load\n{CLEAN}",
+    "trailing separator": each_line(lambda line: line + ","),
+    "pandas index": f",{HEADER}\n" + "".join(f"{n},{s}\n" for n, s in enumerate(BODY.split())),
+    "text column": each_line(lambda line: line + ',"slow, then; 2 fast"'),
+    "remarks in few rows": CLEAN.replace("tau", "tau,remark").replace("1236.5", '1236.5,"a\nb"'),
+    "capitals": CLEAN.upper(),
+    "Windows-1252": each_line(lambda line: line + ",20°").encode("cp1252"),
+    "newest first": "\n".join([HEADER, *reversed(BODY.split())]),
+    "shuffled": "\n".join([HEADER, *np.random.default_rng(0).permutation(BODY.split())]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_rows(read, form):
+    recording = read(FORMS[form])
+    np.testing.assert_array_equal(as_rows(recording), ROWS)
+    assert len(recording.episodes) == 1
+    assert not recording.dropped
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows of numbers"),
+        (HEADER, "no rows of numbers"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace(".", ","), "has 4 names but its rows have 8 cells"),
+        (CLEAN.replace("-0.5", "(0.5)"), r"line 4: '\(0.5\)' in column 'q2' is not a plain number"),
+        ("q;tau\n" + "1,234;2,345\n" * 12, "may be 1.234 or 1234"),
+        ("q;tau\n" + "1.234.567;2\n" * 12, "several points"),
+        (CLEAN.replace("q2", "q1"), "2 columns called 'q1'"),
+        (CLEAN.replace("tau", "tau1"), "no column 'tau'; did you mean 'tau1'"),
+        ("q,tau\n" + "1,nan\n" * 12, "'tau' is all NaN"),
+        ("q,tau\n" + "1,\n" * 12, "'tau' is all empty"),
+        ("q,tau\n" + "1,\n,2\n" * 12, "never has values in all chosen columns at once"),
+        (CLEAN.replace("1243.5", '"1243.5'), "quote opened on line 11"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(DataError, match=message):
+        read(content)
+
+
+def test_dropped_rows_are_counted_by_reason(read):
+    damaged = CLEAN.replace("1235.5", "").replace("1236.5", "NaN").replace("1237.5", "#DIV/0!")
+    recording = read(damaged + "Mean,1,2,3\n1.2,13.5")
+    assert recording.dropped == {
+        "tau is empty": 1,
+        "tau is not a number": 2,
+        "no time": 1,
+        "more or fewer cells than the header has names": 1,
+    }
+    np.testing.assert_array_equal(as_rows(recording), ROWS[:1] + ROWS[4:])
+    assert list(recording.episodes[0].rows) == [1, *range(5, 13)]
+
+
+@pytest.mark.parametrize("lag", [0.0, 0.002, -0.002, 0.05])
+def test_plotjugglers_rows_for_each_topic_are_merged(read, lag):
+    lines = [(t, f"{t},{q1},{q2},") for t, q1, q2, _ in ROWS]
+    lines += [(t + lag, f"{t + lag},,,{tau}") for t, _, _, tau in ROWS]
+    recording = read("\n".join(["__time,q1,q2,tau", *(line for _, line in sorted(lines))]))
+    np.testing.assert_array_equal(as_rows(recording)[:, 1:], np.array(ROWS)[:, 1:])
+    assert not recording.dropped
+
+
+def test_a_topic_that_fell_silent_lends_no_stale_value(read):
+    lines = [f"{n / 10},{n},\n" * (n < 10) + f"{n / 10},,{2 * n}\n" for n in range(20)]
+    recording = read("__time,q,tau\n" + "".join(lines))
+    assert recording.episodes[0].y.max() == 20
+    assert recording.dropped == {"q is empty": 9}
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("%time", lambda n: 5_000_000_000 + n * 100_000_000),
+        ("timestamp", lambda n: 1_700_000_000_000 + n * 100),
+        ("Time [ms]", lambda n: n * 100),
+        ("time_us", lambda n: n * 100_000),
+        ("time", lambda n: f"2024-03-01T12:00:{n / 10:06.3f}+01:00"),
+        ("time", lambda n: f"12:00:{n / 10:06.3f}"),
+    ],
+)
+def test_time_is_read_in_seconds(read, name, write):
+    recording = read(f"{name},q,tau\n" + "".join(f"{write(n)},{n},{n}\n" for n in range(12)))
+    np.testing.assert_allclose(np.diff(recording.episodes[0].time), 0.1, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN + BODY,
+        "q,tau\n" + "1,2\n" * 12 + "q,tau\n" + "3,4\n" * 12,
+        "episode,q,tau\n" + "left,1,2\nright,3,4\n" * 12,
+        "episode,q,tau\n" + ("{},1,2\n" + ",1,2\n" * 11).format("a") + "b,3,4\n" * 12,
+    ],
+    ids=["time restarts", "header repeats", "labels", "label in the first row only"],
+)
+def test_episodes_are_told_apart(read, content):
+    assert [len(episode.x) for episode in read(content).episodes] == [12, 12]
+
+
+def test_columns_are_chosen_by_name_or_glob_in_the_order_given(read):
+    content = "p[0],p[1],p0,yaw,qw,qx,qy,qz\n" + "1,2,3,4,5,6,7,8\n" * 3
+    recording = read(
+        content, ["p[1]", "p[*]"], ["yaw,q[xyz]", "qw"], angles=["yaw"], quaternions=["q?"]
+    )
+    assert recording.schema.input_names == ["p[1]", "p[0]"]
+    assert [block.kind for block in recording.schema.outputs] == ["angle", "quaternion"]
+    assert list(recording.episodes[0].y[0]) == [4, 6, 7, 8, 5]
+    with pytest.raises(ConfigError, match="'yaw' is both an input and an output"):
+        read(content, ["*"], ["yaw"])
+
+
+def test_a_table_without_a_header_loses_no_row(read):
+    recording = read(BODY, ["column2"], ["column4"])
+    assert len(recording.episodes[0].x) == len(ROWS)
+    assert "no header" in recording.notes[0]
+
+
+def test_npz_needs_no_column_names(read):
+    x = np.arange(24.0).reshape(12, 2)
+    recording = read({"X": x, "Y": x[:, 0], "episode": np.arange(12) // 4}, (), ())
+    assert (recording.schema.input_names, recording.schema.output_names) == (["X.0", "X.1"], ["Y"])
+    np.testing.assert_array_equal([episode.x for episode in recording.episodes], x.reshape(3, 4, 2))
+
+
+def test_npz_with_pickles_or_unequal_lengths_is_refused(read):
+    with pytest.raises(DataError, match="plain arrays"):
+        read({"X": np.array([{}, {}]), "Y": np.zeros(2)}, (), ())
+    with pytest.raises(DataError, match="Y has 3 rows, not 4"):
+        read({"X": np.zeros((4, 1)), "Y": np.zeros(3)}, (), ())
+
+
+def test_a_table_over_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORDING_BYTES", 100)
+    with pytest.raises(StorageError, match="over the limit"):
+        read(CLEAN)
+
+
+def test_description_names_rate_and_problems(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text(each_line(lambda line: line + (",idle,who" if "tau" in line else ",0,arm 1")))
+    description = describe_table(open_table(path), ColumnChoice())
+    assert (description["rows"], description["time"]) == (12, "time")
+    assert description["rate"] == pytest.approx(10)
+    assert description["problems"] == ["who holds no numbers", "constant: idle"]
