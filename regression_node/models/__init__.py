@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from regression_node.errors import StorageError
+from regression_node.models.auto import Auto
 from regression_node.models.base import Prediction, Regressor
+from regression_node.models.bayesian_linear import BayesianLinear
+from regression_node.models.gmr import GMR
+from regression_node.models.gpr import GPR
+from regression_node.models.ridge import Ridge
+from regression_node.models.robust import Robust
+from regression_node.models.svr import SVR
 
-_CLASS_NAMES = {
-    "auto": "Auto",
-    "gmr": "GMR",
-    "gpr": "GPR",
-    "svr": "SVR",
-    "ridge": "Ridge",
-    "bayesian_linear": "BayesianLinear",
-    "robust": "Robust",
-}
+__all__ = [
+    "GMR",
+    "GPR",
+    "REGRESSORS",
+    "SVR",
+    "Auto",
+    "BayesianLinear",
+    "Prediction",
+    "Regressor",
+    "Ridge",
+    "Robust",
+    "regressor_from_state",
+]
+
 REGRESSORS: dict[str, type[Regressor]] = {
-    key: getattr(import_module(f"{__name__}.{key}"), name)
-    for key, name in _CLASS_NAMES.items()
-    if find_spec(f"{__name__}.{key}")
+    family.name: family for family in (Auto, GMR, GPR, SVR, Ridge, BayesianLinear, Robust)
 }
-globals().update({cls.__name__: cls for cls in REGRESSORS.values()})
-
-__all__ = ["REGRESSORS", "Prediction", "Regressor", "regressor_from_state"]
 
 
 def regressor_from_state(state: dict[str, Any]) -> Regressor:

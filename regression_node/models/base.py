@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -62,7 +61,7 @@ class Selection(NamedTuple):
     calibration: Calibration
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
+class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Checks and scales rows, chooses hyperparameters, and calibrates variance and confidence.
 
     A family adds a constructor, `_rules`, `_search`, `_fit_core` and a `Core`. All constructors
@@ -161,13 +160,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
-    @abstractmethod
     def _search(self, search: Search) -> None:
         """Put candidates to `search`: dicts of constructor arguments that respect those given."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _fit_core(self, data: Dataset, hyperparameters: Hyperparameters) -> Core:
         """Fit one candidate, without changing `self`. Raise ValueError if it cannot be fitted."""
+        raise NotImplementedError
 
     def _scalers(self, X: np.ndarray, Y: np.ndarray) -> tuple[Scaler, Scaler]:
         return Scaler.standardising(X), Scaler.standardising(Y)

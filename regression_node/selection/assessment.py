@@ -37,7 +37,7 @@ def assess(
         variance = calibrate(errors, data.y_variance).variance(unseen.noise, unseen.epistemic)
         report.nmse = nmse(unseen.error, data.y_variance)
         report.baseline_nmse = linear_nmse(data, plan.held_out)
-        report.coverage = coverage(unseen.error, variance)
+        report.coverage = coverage(unseen.error[:, data.scored], variance[:, data.scored])
         sample = evenly_spaced(len(variance), MAX_REPORTED_ROWS)
         rows = plan.held_out.test[sample]
         report.held_out = HeldOut(

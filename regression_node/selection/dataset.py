@@ -9,11 +9,14 @@ import numpy as np
 SMALLEST_SCALE = 1e-30
 
 
+def varies(values: np.ndarray) -> np.ndarray:
+    """For each column, whether it changes by more than rounding."""
+    return np.ptp(values, axis=0) > np.maximum(1e-14 * np.abs(values[0]), SMALLEST_SCALE)
+
+
 def spread(values: np.ndarray) -> np.ndarray:
-    """Each column's standard deviation, or 1 where the column is constant but for rounding."""
-    deviation = values.std(axis=0)
-    rounding = np.maximum(1e-13 * np.abs(values[0]), SMALLEST_SCALE)
-    return np.where((deviation > rounding) & (np.ptp(values, axis=0) > 0), deviation, 1.0)
+    """Each column's standard deviation, or 1 where the column is constant."""
+    return np.where(varies(values), values.std(axis=0), 1.0)
 
 
 def evenly_spaced(count: int, most: int) -> np.ndarray:
@@ -51,12 +54,16 @@ class Dataset:
     Y: np.ndarray  # (rows, outputs)
     x_scaler: Scaler
     y_scaler: Scaler
-    y_variance: np.ndarray  # (outputs,), of the scaled Y; 1 for a constant output
+    # (outputs,), of the scaled Y. It is multiplied by the share of outputs that vary, so that a
+    # mean of squared errors over it is not flattered by constant outputs, which anyone predicts.
+    y_variance: np.ndarray
+    scored: np.ndarray  # (outputs,): those that vary, or all if none does
 
     @classmethod
     def scaled(cls, X: np.ndarray, Y: np.ndarray, x_scaler: Scaler, y_scaler: Scaler) -> Dataset:
-        y_variance = (spread(Y) / y_scaler.scale) ** 2
-        return cls(x_scaler.apply(X), y_scaler.apply(Y), x_scaler, y_scaler, y_variance)
+        scored = varies(Y) | ~varies(Y).any()
+        y_variance = (spread(Y) / y_scaler.scale) ** 2 * scored.mean()
+        return cls(x_scaler.apply(X), y_scaler.apply(Y), x_scaler, y_scaler, y_variance, scored)
 
     def __len__(self) -> int:
         return len(self.X)
