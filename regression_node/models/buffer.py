@@ -22,7 +22,7 @@ class SampleBuffer:
 
     Rows that repeat the one before are skipped. When the buffer is full the most crowded rows go,
     so a region that was seen once outlives any amount of time spent elsewhere. With `forgetting`
-    above 0, a row also goes once 1 / forgetting newer rows have come by close to it on later visits.
+    above 0, a row also goes once 1 / forgetting newer rows have come close to it on later visits.
     """
 
     def __init__(self, capacity: int, forgetting: float = 0.0) -> None:

@@ -27,7 +27,7 @@ class StandstillFilter:
         x_reach = _INPUT_CHANGE * math.sqrt(X.shape[1])
         y_reach = _OUTPUT_CHANGE * math.sqrt(Y.shape[1])
         kept = []
-        for index, (x, y) in enumerate(zip(X.tolist(), Y.tolist())):
+        for index, (x, y) in enumerate(zip(X.tolist(), Y.tolist(), strict=True)):
             if self.x and math.dist(x, self.x) < x_reach and math.dist(y, self.y) < y_reach:
                 self.dwell += 1
             else:

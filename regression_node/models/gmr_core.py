@@ -1,0 +1,208 @@
+"""Conditioning a Gaussian mixture on its inputs, and updating it row by row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from regression_node.models.core import Core, Moments
+from regression_node.models.gmr_mixture import (
+    VARIANCE_FLOOR,
+    cholesky,
+    covariance,
+    normalised,
+    squared_lengths,
+)
+from regression_node.models.least_squares import forget_near, with_ones
+from regression_node.models.standstill import StandstillFilter
+
+_ONE = np.ones(1)
+_QUERY_CHUNK = 256  # rows; keeps the (rows, components, inputs) product in the cache
+_UPDATE_CHUNK = 50  # rows that share one E step
+_SMALLEST_SHARE = 0.1  # of the likeliest component's; any less is not worth a factorisation
+_TAIL = 4.0  # degrees of freedom of the outputs' noise, when new rows are shared out
+
+
+class MixtureCore(Core):
+    """Each component is a local line, weighted by how likely it finds the query.
+
+    `bounds` is the box around all rows [1, x] so far. Queries outside it are weighted as the
+    nearest point inside, or else the widest component would take over from the nearest.
+    `penalty` is variance added to every input, and `capacity` the most components there may be.
+    """
+
+    def __init__(
+        self, moments: np.ndarray, bounds: np.ndarray, penalty: float, branch: bool, capacity: int
+    ) -> None:
+        self._low, self._high = np.array(bounds)
+        self._penalty, self._branch, self._capacity = penalty, branch, capacity
+        self._split = len(self._low)  # where y starts in a row
+        self.added_variance = np.full(moments.shape[1] - 1, VARIANCE_FLOOR)
+        self.added_variance[: self._split - 1] += penalty
+        self._standstill = StandstillFilter()
+        self._rebuild(np.array(moments))
+
+    def _rebuild(self, moments: np.ndarray) -> None:
+        components, split, outputs = len(moments), self._split, moments.shape[1] - self._split
+        self.moments = moments
+        self._gates = np.empty((components, split, split))  # whiten [1, x]
+        self._lines = np.empty((components, outputs, split))
+        self._residuals = np.empty((components, outputs, split + outputs))  # whiten y given x
+        self._noise_roots = np.empty((components, outputs, outputs))
+        self._noise = np.empty((components, outputs))
+        self._log_gate, self._log_joint, self._per_row = np.empty((3, components))
+        self._flat_gates = self._gates.reshape(-1, split)
+        self._flat_lines = self._lines.reshape(-1, split)
+        for component in range(components):
+            self._set(component, moments[component])
+
+    def _set(self, k: int, moments: np.ndarray) -> None:
+        split, count = self._split, moments[0, 0]
+        factor = cholesky(moments, self.added_variance)
+        whitening = lapack.dtrtri(factor, lower=True)[0]
+        self.moments[k] = moments
+        self._gates[k] = whitening[:split, :split]
+        self._residuals[k] = whitening[split:]
+        self._lines[k] = factor[split:, :split].dot(self._gates[k])
+        self._noise_roots[k] = root = factor[split:, split:]
+        self._noise[k] = np.einsum("ij,ij->i", root, root)
+        scales = whitening.diagonal().copy()
+        scales[0] = count
+        log_scales = np.log(scales).cumsum()
+        self._log_gate[k], self._log_joint[k] = log_scales[split - 1], log_scales[-1]
+        self._per_row[k] = 1 / count
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.to_state(), "standstill": self._standstill}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Rebuilds the cache, whose flat views a plain copy would part from their arrays."""
+        standstill = state.pop("standstill")
+        MixtureCore.__init__(self, **state)
+        self._standstill = standstill
+
+    def predict_one(self, x: np.ndarray) -> Moments:
+        if self._branch:
+            mean, noise, epistemic = self.predict(x[None])
+            return mean[0], noise[0], epistemic[0]
+        query = np.concatenate((_ONE, x))
+        inside = np.minimum(np.maximum(query, self._low), self._high)
+        whitened = self._flat_gates.dot(inside).reshape(-1, self._split)
+        lengths = np.einsum("ki,ki->k", whitened, whitened)
+        weights = self._log_gate - 0.5 * lengths
+        weights = np.exp(weights - weights.item(weights.argmax()))
+        weights /= sum(weights.tolist())
+        means = self._flat_lines.dot(query).reshape(len(weights), -1)
+        mean = weights.dot(means)
+        means -= mean
+        beyond = query - inside
+        leverage = weights * lengths * self._per_row * (1 + beyond.dot(beyond))
+        return mean, weights.dot(means * means + self._noise), leverage.dot(self._noise)
+
+    def _condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row and component: its weight, its mean (outputs,) and the row's leverage."""
+        queries = with_ones(X)
+        inside = np.clip(queries, self._low, self._high)
+        lengths = squared_lengths(self._gates, inside)
+        weights = normalised(self._log_gate - 0.5 * lengths)[0]
+        means = (queries @ self._flat_lines.T).reshape(len(X), *self._noise.shape)
+        beyond = ((queries - inside) ** 2).sum(axis=1, keepdims=True)
+        return weights, means, lengths * self._per_row * (1 + beyond)
+
+    def predict(self, X: np.ndarray) -> Moments:
+        mean, noise, epistemic = np.empty((3, len(X), self._noise.shape[1]))
+        for start in range(0, len(X), _QUERY_CHUNK):
+            rows = slice(start, start + _QUERY_CHUNK)
+            weights, means, leverage = self._condition(X[rows])
+            mean[rows] = _blend(self._on_branch(weights, means) if self._branch else weights, means)
+            means -= mean[rows, None]
+            noise[rows] = _blend(weights, means * means) + weights @ self._noise
+            epistemic[rows] = (weights * leverage) @ self._noise
+        return mean, noise, epistemic
+
+    def _on_branch(self, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The weights of only those components that agree with the likeliest one."""
+        best = weights.argmax(axis=1)
+        apart = (means - means[np.arange(len(means)), best, None]) ** 2
+        disagreement = (apart / (self._noise + self._noise[best, None])).sum(axis=2)
+        agreeing = weights * np.exp(-0.5 * disagreement)
+        return agreeing / agreeing.sum(axis=1, keepdims=True)
+
+    def conditional_covariance(self, X: np.ndarray) -> np.ndarray:
+        """(rows, outputs, outputs), by the law of total covariance."""
+        weights, means, _ = self._condition(X)
+        means -= _blend(weights, means)[:, None]
+        within = np.tensordot(weights, self._noise_roots @ self._noise_roots.swapaxes(1, 2), 1)
+        return within + (means.swapaxes(1, 2) * weights[:, None]) @ means
+
+    def surprise(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        """Each row's negative log-density of y given x, up to a constant."""
+        rows = with_ones(X, Y)
+        gate = -0.5 * squared_lengths(self._gates, rows[:, : self._split])
+        joint = self._log_joint + gate - 0.5 * squared_lengths(self._residuals, rows)
+        return (normalised(self._log_gate + gate)[1] - normalised(joint)[1])[:, 0]
+
+    def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
+        """Incremental EM (Neal and Hinton, 1998): each row joins the components that explain it."""
+        rows = with_ones(X, Y)
+        moving = self._standstill.informative(X, Y)
+        if len(moving) < len(rows):
+            rows = rows[moving]
+        for start in range(0, len(rows), _UPDATE_CHUNK):
+            self._learn(rows[start : start + _UPDATE_CHUNK], forgetting)
+
+    def _learn(self, rows: np.ndarray, forgetting: float) -> None:
+        queries = rows[:, : self._split]
+        lengths = squared_lengths(self._gates, queries)
+        if len(self.moments) < self._capacity and self._grow(rows, lengths):
+            lengths = squared_lengths(self._gates, queries)
+        # With Gaussian tails, a row that a new payload has shifted would go to whichever distant
+        # component happens to predict it, and not to the one that must learn the change.
+        misfit = np.log1p(squared_lengths(self._residuals, rows) / _TAIL)
+        fit = self._log_joint - 0.5 * (lengths + (_TAIL + self._noise.shape[1]) * misfit)
+        shares = np.exp(fit - fit.max(axis=1, keepdims=True))
+        shares *= shares >= _SMALLEST_SHARE
+        shares /= shares.sum(axis=1, keepdims=True)
+        for k in shares.any(axis=0).nonzero()[0].tolist():
+            moments = self.moments[k]
+            if forgetting:
+                factor = np.sqrt(moments[0, 0]) * cholesky(moments, 1e-12).T
+                kept = forget_near(factor, queries, shares[:, k], forgetting)
+                moments = kept.T @ kept
+            self._set(k, moments + (rows.T * shares[:, k]).dot(rows))
+        self._low = np.minimum(self._low, queries.min(axis=0))
+        self._high = np.maximum(self._high, queries.max(axis=0))
+
+    def _grow(self, rows: np.ndarray, lengths: np.ndarray) -> bool:
+        """Start a component at a row far from all, shaped like the nearest, if there is such a row."""
+        inputs = self._split - 1
+        nearest = lengths.min(axis=1)
+        index = nearest.argmax()
+        if (
+            nearest[index] < 10 + inputs + 6 * (2 * inputs) ** 0.5
+        ):  # far out in the chi-squared tail
+            return False
+        seed = np.outer(rows[index], rows[index])
+        seed[1:, 1:] += covariance(self.moments[lengths[index].argmin()])
+        self._rebuild(np.concatenate([self.moments, len(seed) * seed[None]]))
+        return True
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "moments": self.moments.copy(),
+            "bounds": np.array([self._low, self._high]),
+            "penalty": self._penalty,
+            "branch": self._branch,
+            "capacity": self._capacity,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> MixtureCore:
+        return cls(**state)
+
+
+def _blend(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(rows, components) weights applied to (rows, components, outputs)."""
+    return (weights[:, None] @ values)[:, 0]
