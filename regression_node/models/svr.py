@@ -10,7 +10,8 @@ from regression_node.errors import ConfigError
 from regression_node.models.base import Regressor
 from regression_node.models.geometry import squared_distances
 from regression_node.models.grid import Point, axis, descend, per_output
-from regression_node.models.svr_core import SupportVectorCore, gaussian_kernel, solve_duals
+from regression_node.models.svr_core import SupportVectorCore, gaussian_kernel
+from regression_node.models.svr_solvers import solve_by_splitting
 from regression_node.models.validation import integer, number, plain
 from regression_node.selection.dataset import Dataset, evenly_spaced
 from regression_node.selection.folds import Fold
@@ -24,6 +25,7 @@ _EPSILONS = (0.002, 0.01, 0.04, 0.1, 0.25)
 _STARTS = [(4, 4, 3), (6, 4, 3)]
 _MOVES = [(0, 1, 0), (1, 0, 0), (1, -1, 0), (0, 0, -1)]
 _CANDIDATES = 16
+_SEARCH_STEPS = 12
 _SEARCH_ROWS = 600  # of each fold
 
 
@@ -83,7 +85,7 @@ class SVR(Regressor):
     def n_support_(self) -> np.ndarray:
         """The number of support vectors of each output."""
         core: Any = self._require_fitted().core
-        return np.count_nonzero(core.duals, axis=0)
+        return core.support.copy()
 
     def check_hyperparameters(self) -> None:
         super().check_hyperparameters()
@@ -134,5 +136,5 @@ class _Distances:
 
     def errors(self, candidate: Hyperparameters) -> np.ndarray:
         kernel = gaussian_kernel(self.within, candidate["gamma"])
-        duals, bias = solve_duals(kernel, self.train.Y, candidate, tol=0.01, max_iter=10_000)
+        duals, bias, _ = solve_by_splitting(kernel, self.train.Y, candidate, _SEARCH_STEPS)
         return self.test.Y - gaussian_kernel(self.across, candidate["gamma"]) @ duals - bias

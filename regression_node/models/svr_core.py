@@ -1,16 +1,18 @@
-"""Support vector regression by libsvm, served from cached arrays with a variance of its own."""
+"""Support vector regression, served from cached arrays with a variance of its own."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from sklearn import config_context, svm
 
 from regression_node.models.core import Moments
 from regression_node.models.geometry import farthest_points, squared_distances
 from regression_node.models.refitting import RefittingCore
+from regression_node.models.svr_solvers import solve_by_splitting, solve_exactly
 
+_LIBSVM_ROWS = 500  # beyond this, splitting is several times faster
+_STEPS = 40
 _LANDMARKS = 128  # rows on which the epistemic variance rests
 _JITTER = 1e-8
 _LOWEST_EXPONENT = -80.0  # smaller kernel values count for nothing, and subnormal ones are slow
@@ -22,28 +24,12 @@ def gaussian_kernel(distances: np.ndarray, gamma: float) -> np.ndarray:
     return np.exp(np.maximum(exponent, _LOWEST_EXPONENT, out=exponent), out=exponent)
 
 
-def solve_duals(
-    kernel: np.ndarray, Y: np.ndarray, settings: dict[str, Any], **limits: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Dual coefficients (rows, outputs) and biases. All outputs share the one kernel matrix."""
-    duals, bias = np.zeros(Y.shape), np.zeros(Y.shape[1])
-    for output, C in enumerate(np.broadcast_to(settings["C"], Y.shape[1]).tolist()):
-        if settings.get("nu") is None:
-            machine = svm.SVR(kernel="precomputed", C=C, epsilon=settings["epsilon"], **limits)
-        else:
-            machine = svm.NuSVR(kernel="precomputed", C=C, nu=settings["nu"], **limits)
-        with config_context(assume_finite=True):
-            machine.fit(kernel, Y[:, output])
-        duals[machine.support_, output] = machine.dual_coef_[0]
-        bias[output] = machine.intercept_[0]
-    return duals, bias
-
-
 class SupportVectorCore(RefittingCore):
     @staticmethod
     def solve(X: np.ndarray, Y: np.ndarray, settings: dict[str, Any]) -> dict[str, Any]:
         kernel = gaussian_kernel(squared_distances(X, X), settings["gamma"])
-        duals, bias = solve_duals(kernel, Y, settings, max_iter=50_000)
+        exact = solve_exactly(kernel, Y, settings) if len(X) <= _LIBSVM_ROWS else None
+        duals, bias, support = exact or solve_by_splitting(kernel, Y, settings, _STEPS)
         landmarks = farthest_points(X, _LANDMARKS, enough=1e-6)[0]
         others = np.setdiff1d(np.flatnonzero(duals.any(axis=1)), landmarks)
         used = np.r_[landmarks, others]
@@ -51,16 +37,18 @@ class SupportVectorCore(RefittingCore):
             "points": X[used],
             "duals": duals[used],
             "bias": bias,
+            "support": support,
             "explained": _explained_root(kernel[landmarks], landmarks, np.mean(settings["C"])),
         }
 
     def _prepare(self, solution: dict[str, Any]) -> None:
         self._gamma = gamma = self._settings["gamma"]
-        points, self.duals = solution["points"], solution["duals"]
+        self.support = solution["support"]
+        points, self._duals = solution["points"], solution["duals"]
         self._bias, self._explained = solution["bias"], solution["explained"]
         self._columns = np.ascontiguousarray(2 * gamma * points.T)
         self._offsets = gamma * (points**2).sum(axis=1)
-        self._dual_rows = np.ascontiguousarray(self.duals.T)
+        self._dual_rows = np.ascontiguousarray(self._duals.T)
 
     def _kernel(self, X: np.ndarray, squared_norms: Any) -> np.ndarray:
         exponent = X.dot(self._columns)
@@ -72,7 +60,7 @@ class SupportVectorCore(RefittingCore):
     def predict(self, X: np.ndarray) -> Moments:
         kernel = self._kernel(X, (X**2).sum(axis=1, keepdims=True))
         known = ((kernel[:, : len(self._explained)] @ self._explained) ** 2).sum(axis=1)
-        return kernel @ self.duals + self._bias, _NOISE, np.maximum(1 - known, _JITTER)[:, None]
+        return kernel @ self._duals + self._bias, _NOISE, np.maximum(1 - known, _JITTER)[:, None]
 
     def predict_one(self, x: np.ndarray) -> Moments:
         kernel = self._kernel(x, x.dot(x))

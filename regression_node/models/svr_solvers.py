@@ -14,7 +14,7 @@ from sklearn import svm
 
 _LIBSVM_STEPS = 20_000
 _RELAXATION = 1.7
-_TYPICAL_ERROR = 0.1  # of standardised outputs; it only affects how fast the splitting converges
+_TYPICAL_ERROR = 0.25  # of standardised outputs; it only affects how fast the splitting converges
 
 
 class Duals(NamedTuple):
