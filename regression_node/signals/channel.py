@@ -48,6 +48,10 @@ class Channel:
         return self.source.derivative and self.kind in _ROTATION_RATES
 
     @property
+    def has_joints(self) -> bool:
+        return self._get_names is not None
+
+    @property
     def row_elements(self) -> tuple[str, ...] | None:
         """The elements as they stand in a row, after any derivative."""
         if self.elements and self.is_rotation_rate:

@@ -24,6 +24,16 @@ def default_timeout(period: float) -> float:
     return min(max(SHORTEST_TIMEOUT, 3 * period), _LONGEST_TIMEOUT)
 
 
+def is_latency(offset: float) -> bool:
+    """Whether this stamp - arrival is ordinary for a publisher on the receiver's own clock."""
+    return -0.3 <= offset <= 0.05
+
+
+def clock_offset(offset: float) -> str:
+    side = "ahead of" if offset > 0 else "behind"
+    return f"clock offset: its stamps are {abs(offset):.2f} s {side} their arrival"
+
+
 class Clock:
     """All in seconds. `time` rises strictly between jumps, and `heard` never falls."""
 

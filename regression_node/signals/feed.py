@@ -81,6 +81,11 @@ class Feed:
         return np.frombuffer(self._values[start * width : stop * width]).reshape(-1, width)
 
     @property
+    def offset(self) -> float:
+        """How far the latest sample's time was ahead of its arrival."""
+        return self.times[-1] - self.heard[-1]
+
+    @property
     def lookahead(self) -> int:
         """How many later samples a centred derivative needs."""
         return self._samples_within(_CENTRED_REACH, 1) if self._rates else 0

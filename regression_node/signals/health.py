@@ -11,7 +11,7 @@ from regression_node.signals.feed import Column, Feed
 
 _WINDOW = 1.0  # s
 _FEWEST_SAMPLES = 20
-_MOVEMENT = 0.01  # in the first input's units; above the noise of an encoder
+_MOVEMENT = 0.005  # in the first input's units; above the noise of an encoder
 
 
 class FrozenFields:
@@ -24,34 +24,45 @@ class FrozenFields:
         self._frozen: dict[Column, float] = {}
 
     def check(self, feeds: list[Feed]) -> None:
-        spans: dict[Column, float] = {}
-        values: dict[Column, float] = {}
+        still: dict[Column, float] = {}
+        lively: set[Channel] = set()
+        moving: set[str] = set()
         for feed in feeds:
             start = bisect_left(feed.times, feed.clock.time - _WINDOW) - 1
             start = min(start, len(feed.times) - _FEWEST_SAMPLES)
-            if start < 0:
+            if start < 0 or feed.is_command:  # a steady command is nothing odd
                 continue
             window = feed.values(start, len(feed.times))
             with np.errstate(all="ignore"):
-                span = (window.max(axis=0) - window.min(axis=0)).tolist()
-            for column, change, value in zip(feed.columns, span, feed.latest, strict=True):
-                # A steady command is nothing odd.
-                if column[0] is self._mover or not feed.is_command:
-                    spans[column], values[column] = change, value
-        self._frozen = {c: v for c, v in self._frozen.items() if values.get(c, v) == v}
-        moving = {_name(c) for c, span in spans.items() if c[0] is self._mover and span > _MOVEMENT}
-        lively = {channel for (channel, _), span in spans.items() if span != 0}
-        for column, span in spans.items():
-            channel = column[0]
-            if span != 0 or not moving or channel.settings.sectors:
-                continue
-            joint_moves = _name(column) in moving and _name(column) in channel.names_seen
-            if channel in self._outputs:
-                suspect = joint_moves or channel not in lively
-            else:
-                suspect = channel in self._inputs and joint_moves and values[column] == 0
-            if suspect:
-                self._frozen[column] = values[column]
+                same = (window == window[-1]).all(axis=0).tolist()
+                # In both halves, since an output may answer the start of a movement late.
+                halves = np.array_split(window, 2)
+                moves = (
+                    np.minimum(*(np.ptp(half, axis=0) for half in halves)) > _MOVEMENT
+                ).tolist()
+            for place, column in enumerate(feed.columns):
+                if same[place]:
+                    still[column] = feed.latest[place]
+                else:
+                    lively.add(column[0])
+                    self._frozen.pop(column, None)
+                if moves[place] and column[0] is self._mover:
+                    moving.add(_name(column))
+        if moving and not self._mover.settings.sectors:  # a scan changes while the robot stands
+            self._frozen.update(
+                {c: v for c, v in still.items() if self._is_odd(c, v, moving, lively)}
+            )
+
+    def _is_odd(self, column: Column, value: float, moving: set[str], lively: set[Channel]) -> bool:
+        channel = column[0]
+        is_speed = any(word in channel.source.field for word in ("velocit", "twist"))
+        if channel.settings.sectors or (is_speed and value):  # open space, or a steady speed
+            return False
+        # Only a joint's own name links two columns; an axis called x need not follow another.
+        joint_moves = channel.has_joints and _name(column) in moving
+        if channel in self._outputs:
+            return joint_moves or channel not in lively
+        return channel in self._inputs and joint_moves and value == 0
 
     def warnings(self) -> list[str]:
         lines = []

@@ -8,13 +8,12 @@ import numpy as np
 
 from regression_node.signals.calculus import interpolate
 from regression_node.signals.channel import Channel
-from regression_node.signals.clock import default_timeout
+from regression_node.signals.clock import default_timeout, is_latency
 from regression_node.signals.feed import Feed
 from regression_node.signals.queries import SIMILAR_RATE
 
 _SAME_CLOCK = 0.1  # s by which two publishers' latencies may differ
 _OTHER_CLOCK = 0.5  # s; in between, the earlier verdict stands
-_LATENCY = (-0.3, 0.05)  # stamp - arrival for a publisher on the receiver's own clock
 _LONGEST_BLEND = 0.5  # s between two samples that are still interpolated
 _UNKNOWN_STEP = 0.5  # s, assumed until a second message has come
 
@@ -77,16 +76,12 @@ def share_a_clock(feed: Feed, other: Feed, did_before: bool = False) -> bool:
     ours, theirs = feed.clock, other.clock
     if ours.fault or theirs.fault:
         return False
-    if is_on_our_clock(feed) and is_on_our_clock(other):
+    if is_latency(feed.offset) and is_latency(other.offset):
         return True
     moment = min(feed.heard[-1], other.heard[-1])
     speed = 1 / min(max(theirs.pace, 0.01), 1.0)  # above 1 in a fast replay
     skew = _time_at(feed, moment, speed) - _time_at(other, moment, speed)
     return abs(skew) <= (_OTHER_CLOCK if did_before else _SAME_CLOCK) * speed
-
-
-def is_on_our_clock(feed: Feed) -> bool:
-    return _LATENCY[0] <= feed.times[-1] - feed.heard[-1] <= _LATENCY[1]
 
 
 def _time_at(feed: Feed, moment: float, speed: float) -> float:

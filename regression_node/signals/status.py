@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from regression_node.signals.channel import Channel
+from regression_node.signals.clock import clock_offset, is_latency
 from regression_node.signals.feed import Feed
 from regression_node.signals.pairing import Pairings
 from regression_node.signals.queries import staleness
 from regression_node.signals.recipe import Recipe
-from regression_node.signals.resampling import is_on_our_clock, share_a_clock
+from regression_node.signals.resampling import share_a_clock
 from regression_node.signals.rows import RowAligner
 from regression_node.signals.topic import TopicReader
 
@@ -61,14 +62,10 @@ def alignment(feeds: list[Feed], pairings: Pairings) -> list[str]:
             and not (pairings.paired(feed, other) and not pairings.on_trial(feed, other))
             and not share_a_clock(feed, other)
         ]
-        if is_on_our_clock(feed):
+        if is_latency(feed.offset):
             if not strangers or len(strangers) < len(stamped) - 1:
                 lines.append(f"{feed} is aligned by stamp")
             continue
-        offset = feed.times[-1] - feed.heard[-1]
-        side = "ahead of" if offset > 0 else "behind"
-        lines.append(
-            f"{feed} has a clock offset: its stamps are {abs(offset):.2f} s {side} their arrival; "
-            f"aligned by {'arrival' if strangers else 'stamp'}"
-        )
+        basis = "arrival" if strangers else "stamp"
+        lines.append(f"{feed} has a {clock_offset(feed.offset)}; aligned by {basis}")
     return list(dict.fromkeys(lines))
