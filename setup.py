@@ -28,7 +28,6 @@ setup(
         "threadpoolctl",
         "PyYAML",
         "matplotlib",
-        "pandas",
         "rosbags>=0.10",
         "tqdm",
     ],

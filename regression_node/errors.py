@@ -15,3 +15,7 @@ class DataError(RegressionNodeError, ValueError):
 
 class StorageError(RegressionNodeError, ValueError):
     """A file cannot be read or written: damaged, too new, too large or made for other signals."""
+
+
+class Refusal(RegressionNodeError):
+    """The learner cannot do what was asked in its present state."""

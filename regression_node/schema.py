@@ -19,8 +19,8 @@ class Block:
 
     @property
     def names(self) -> list[str]:
-        """`signal.element` for each column; a lone element without a name is just `signal`."""
-        return [f"{self.signal}.{element}" if element else self.signal for element in self.elements]
+        """`signal.element` for each column, or just the one of the two that has a name."""
+        return [".".join(filter(None, (self.signal, element))) for element in self.elements]
 
 
 @dataclass(frozen=True)

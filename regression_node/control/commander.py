@@ -1,0 +1,155 @@
+"""Owns the command topic: on at enable, a repeated stop at the end, and silence in between runs.
+
+`now` is on the node's clock, which may be simulated; `wall` is on a steady one. Both are seconds.
+"""
+
+from __future__ import annotations
+
+import math
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from regression_node.configuration.settings import CommandSettings
+from regression_node.control import watch
+from regression_node.control.limiter import Limiter, fade_gain
+from regression_node.control.routing import Route
+from regression_node.errors import Refusal
+
+_UNSURE_SECONDS = 0.5  # of confidence below the fade, until the learner gives up
+_OVERRIDE_SECONDS = 0.3  # after an override, in which the operator counts as still steering
+_ECHO_SECONDS = 0.2  # for our last command to come back on our own subscription
+
+
+class CommandPort(Protocol):
+    description: str  # the resolved topic, its type and the mode
+
+    def address(self, names: Sequence[str], frame_id: str) -> None: ...
+
+    def publish(self, values: list[float]) -> None: ...
+
+
+class Commander:
+    def __init__(
+        self, settings: CommandSettings, port: CommandPort, send_heartbeat: Callable[[str], None]
+    ) -> None:
+        self.settings = settings
+        self.enabled = False
+        self.stop_reason: str | None = None
+        self._port, self._send_heartbeat = port, send_heartbeat
+        self._limiter = Limiter(settings, None)
+        self._route = Route([], [], "")
+        self._repeater = watch.StopRepeater()
+        self._run = ""
+        self._guard: watch.GuardReport | None = None
+        self._is_guarded = False
+        self._commanded_at = self._confident_at = 0.0  # on the node's clock
+        self._guard_at = self._override_at = self._heartbeat_at = self._stopped_at = -math.inf
+
+    @property
+    def is_publishing(self) -> bool:
+        return self.enabled or self._repeater.active
+
+    def is_heard(self, wall: float) -> bool:
+        """Whether a message that arrives on the command topic now may be our own."""
+        return self.is_publishing or wall < self._stopped_at + _ECHO_SECONDS
+
+    def guard_problem(self, wall: float) -> str | None:
+        if self._guard is None or wall - self._guard_at > watch.GUARD_LOST_SECONDS:
+            return "no guard_node runs beside this learner"
+        if self._guard.command != self._port.description:
+            return f"the guard watches {self._guard.command}, not {self._port.description}"
+        return None
+
+    def start(self, route: Route, position: np.ndarray | None, now: float, wall: float) -> None:
+        """`position` is the measured one in the controller's order, where that is known."""
+        problem = self.guard_problem(wall)
+        if problem and self.settings.require_guard:
+            raise Refusal(f"{problem}; learn.launch.py starts one with the same configuration")
+        if wall < self._override_at + _OVERRIDE_SECONDS:
+            raise Refusal(f"the operator is steering: {self.settings.override_topic} is not zero")
+        if position is not None and self.settings.mode == "position":
+            outside = (position < self.settings.min) | (position > self.settings.max)
+            if outside.any():
+                name = route.names[outside.argmax()]
+                raise Refusal(f"{name} stands outside command.min and command.max")
+        self._route, self._limiter = route, Limiter(self.settings, position)
+        self._port.address(route.names, route.frame_id)
+        self._repeater.cancel()
+        self._run, self._is_guarded = uuid.uuid4().hex, problem is None
+        self._commanded_at = self._confident_at = now
+        self.enabled, self.stop_reason = True, None
+        self._beat(wall)
+
+    def command(self, target: np.ndarray, confidence: float, now: float, wall: float) -> None:
+        """Send `target`, which is in the controller's order, within the limits."""
+        if self._has_stalled(wall):
+            return
+        gain = fade_gain(confidence, self.settings.fade)
+        if gain > 0:
+            self._confident_at = now
+        elif now - self._confident_at > _UNSURE_SECONDS:
+            self.stop(f"low confidence ({confidence:.2f}): the input is unfamiliar", wall)
+            return
+        command = self._limiter.next_command(target, gain, now - self._commanded_at)
+        self._commanded_at = now
+        if command is not None:
+            self._port.publish(command.tolist())
+
+    def stop(self, reason: str, wall: float, *, by_guard: bool = False) -> None:
+        if not self.enabled:
+            return
+        self.enabled, self.stop_reason = False, reason
+        # The guard has held the position. It may have been long ago, and sending that position
+        # again would pull back a robot that someone has moved since.
+        if not (by_guard and self.settings.mode == "position"):
+            self._repeater.start(wall)
+            self._repeat_stop(wall)
+        self._beat(wall, last=True)
+
+    def tick(self, wall: float) -> None:
+        """Call this every `watch.HEARTBEAT_PERIOD`."""
+        if self.enabled and not self._has_stalled(wall):
+            if self.settings.require_guard and self.guard_problem(wall):
+                self.stop("the guard is gone", wall)
+            else:
+                self._beat(wall)
+        self._repeat_stop(wall)
+
+    def on_guard_report(self, text: str, wall: float) -> None:
+        report = watch.decode(watch.GuardReport, text)
+        if report is not None:
+            self._guard, self._guard_at = report, wall
+            if report.tripped_run == self._run:
+                self.stop("the guard has stopped the robot", wall, by_guard=True)
+
+    def on_override(self, wall: float) -> None:
+        self._override_at = wall
+        self.stop(f"override on {self.settings.override_topic}", wall)
+
+    def _has_stalled(self, wall: float) -> bool:
+        """A learner that thaws must not send one more command before it hears from the guard."""
+        silence = wall - self._heartbeat_at
+        if not self._is_guarded or silence <= self.settings.guard_timeout:
+            return False
+        reason = f"the learner stalled for {silence:.3f} s, more than the guard allows"
+        self.stop(f"{reason} (command.guard_timeout)", wall, by_guard=True)
+        return True
+
+    def _repeat_stop(self, wall: float) -> None:
+        if self._repeater.is_due(wall):
+            self._stopped_at = wall
+            stop = self._limiter.stop_command()
+            if stop is not None:
+                self._port.publish(stop.tolist())
+
+    def _beat(self, wall: float, *, last: bool = False) -> None:
+        stop = self._limiter.stop_command()
+        values = None if stop is None else stop.tolist()
+        heartbeat = watch.Heartbeat(
+            self._run, self._route.names, self._route.frame_id, values, last
+        )
+        self._send_heartbeat(watch.encode(heartbeat))
+        self._heartbeat_at = wall

@@ -1,0 +1,89 @@
+"""Spins a node in one thread, with far less work for each message than rclpy's executor.
+
+That executor rebuilds its wait set in Python for every message, takes one message at a time, and
+so cannot tell that it is behind. This loop waits on the same handles and empties each queue at
+once. Services still go through the executor.
+"""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+from rclpy.callback_groups import CallbackGroup
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.subscription import Subscription
+
+
+class _HiddenFromExecutor(CallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Loop:
+    def __init__(self, node: Node) -> None:
+        self.asked_to_end = False
+        self._node = node
+        self._group = _HiddenFromExecutor()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        self._wait_set: Any = None
+        self._size = (0, 0)
+        # rclpy's own handlers shut the context down, after which no stop can be published.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._note_signal)
+
+    def subscribe(
+        self, message_type: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile
+    ) -> Subscription:
+        return self._node.create_subscription(
+            message_type, topic, callback, qos, callback_group=self._group
+        )
+
+    def poll(self, timeout: float) -> bool:
+        """Wait up to `timeout` seconds, then pass on every queued message, oldest first.
+
+        Returns whether a service request is waiting for `serve`.
+        """
+        subscriptions, services = list(self._node.subscriptions), list(self._node.services)
+        wait_set = self._empty_wait_set(len(subscriptions), len(services))
+        for subscription in subscriptions:
+            wait_set.add_subscription(subscription.handle)
+        for service in services:
+            wait_set.add_service(service.handle)
+        wait_set.wait(max(int(timeout * 1e9), 0))
+
+        taken = []
+        for index, subscription in enumerate(subscriptions):
+            if not wait_set.is_ready("subscription", index):
+                continue
+            for _ in range(subscription.qos_profile.depth):
+                entry = subscription.handle.take_message(subscription.msg_type, False)
+                if entry is None:
+                    break
+                taken.append((entry[1]["received_timestamp"], subscription.callback, entry[0]))
+        taken.sort(key=itemgetter(0))
+        for _, callback, message in taken:
+            callback(message)
+        return bool(wait_set.get_ready_entities("service"))
+
+    def serve(self) -> None:
+        """Answer one waiting request, or log one event such as an incompatible subscriber."""
+        self._executor.spin_once(timeout_sec=0)
+
+    def _empty_wait_set(self, subscriptions: int, services: int) -> Any:
+        if self._size != (subscriptions, services):
+            self._size = (subscriptions, services)
+            self._wait_set = rclpy_implementation.WaitSet(
+                subscriptions, 0, 0, 0, services, 0, self._node.context.handle
+            )
+        self._wait_set.clear_entities()
+        return self._wait_set
+
+    def _note_signal(self, *_: object) -> None:
+        self.asked_to_end = True

@@ -1,0 +1,70 @@
+"""Shows a motion in RViz: its demonstrations, the predicted path and that path's variance."""
+
+from __future__ import annotations
+
+import numpy as np
+from geometry_msgs.msg import Point, Vector3
+from rclpy.node import Node
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from regression_node.control.motion import Motion
+from regression_node.nodes.client import LATCHED
+
+# These keep the message small enough to build between two heartbeats.
+_POINTS, _ELLIPSOIDS, _DEMONSTRATIONS = 60, 15, 10
+_GREY = ColorRGBA(r=0.6, g=0.6, b=0.6, a=0.8)
+_BLUE = ColorRGBA(r=0.1, g=0.4, b=0.9, a=1.0)
+_PALE_BLUE = ColorRGBA(r=0.1, g=0.4, b=0.9, a=0.2)
+
+
+class MarkerPublisher:
+    """Draws the first three columns: the position of a pose, or else the first three joints."""
+
+    def __init__(self, node: Node) -> None:
+        self._publisher = node.create_publisher(MarkerArray, "~/markers", LATCHED)
+        self._shown: tuple[object, ...] = ()
+
+    def show(self, motion: Motion | None, frame_id: str) -> None:
+        """Publishes when the motion or its goal has changed, or a subscriber has come."""
+        subscribers = self._publisher.get_subscription_count()
+        shown = (motion, motion and motion.goal.tobytes(), subscribers)
+        if subscribers and shown != self._shown:
+            markers = [Marker(action=Marker.DELETEALL), *(_markers(motion) if motion else [])]
+            for number, marker in enumerate(markers):
+                marker.id, marker.header.frame_id = number, frame_id or "world"
+            self._publisher.publish(MarkerArray(markers=markers))
+        self._shown = shown
+
+
+def _markers(motion: Motion) -> list[Marker]:
+    path, variances = motion.path()
+    width = 0.005 * float(np.linalg.norm(np.ptp(path[:, :3], axis=0))) or 0.001
+    markers = [
+        _line("demonstrations", demonstration, width, _GREY)
+        for demonstration in motion.demonstrations_[-_DEMONSTRATIONS:]
+    ]
+    markers.append(_line("path", path, 2 * width, _BLUE))
+    diameters = np.maximum(2 * 1.96 * np.sqrt(_thinned(variances, _ELLIPSOIDS)), width)
+    for centre, (x, y, z) in zip(_thinned(path, _ELLIPSOIDS), diameters.tolist(), strict=True):
+        scale = Vector3(x=x, y=y, z=z)
+        markers.append(Marker(ns="variance", type=Marker.SPHERE, scale=scale, color=_PALE_BLUE))
+        markers[-1].pose.position = _point(centre)
+    return markers
+
+
+def _line(namespace: str, rows: np.ndarray, width: float, colour: ColorRGBA) -> Marker:
+    points = [_point(row) for row in _thinned(rows, _POINTS)]
+    scale = Vector3(x=width)
+    return Marker(ns=namespace, type=Marker.LINE_STRIP, points=points, scale=scale, color=colour)
+
+
+def _thinned(rows: np.ndarray, count: int) -> np.ndarray:
+    """(count, 3): evenly spaced rows, with zeros for the columns that they lack."""
+    picked = rows[np.linspace(0, len(rows) - 1, count).round().astype(int), :3]
+    return np.pad(picked, ((0, 0), (0, 3 - picked.shape[1])))
+
+
+def _point(row: np.ndarray) -> Point:
+    x, y, z = row.tolist()
+    return Point(x=x, y=y, z=z)

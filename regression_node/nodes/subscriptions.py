@@ -1,0 +1,72 @@
+"""Subscribes to topics whose message type is known only once someone publishes on them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from regression_node.errors import ConfigError
+from regression_node.nodes.loop import Loop
+
+# Best effort matches every driver. The depth rides out a stall without losing a demonstration's
+# rows; the loop empties the queue at once, so it adds no delay.
+_ANY_DRIVER = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def message_class(name: str) -> type:
+    package, _, short_name = name.partition("/msg/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), short_name)
+    except (ImportError, AttributeError):
+        raise ConfigError(
+            f"the message type {name} is not installed; check its spelling, and source the "
+            "workspace that defines it"
+        ) from None
+
+
+def is_steering(value: Any) -> bool:
+    """Whether any number in a message, apart from its stamp and layout, is not zero."""
+    if hasattr(value, "get_fields_and_field_types"):
+        fields = value.get_fields_and_field_types().keys() - {"header", "layout"}
+        return any(is_steering(getattr(value, field)) for field in fields)
+    if isinstance(value, (str, bytes)):
+        return False
+    return any(map(is_steering, value)) if isinstance(value, Iterable) else bool(value)
+
+
+class Subscription:
+    def __init__(
+        self, node: Node, loop: Loop, topic: str, type_name: str | None, call: Callable[[Any], None]
+    ) -> None:
+        self.name: str = node.resolve_topic_name(topic)
+        self.message_type: type | None = None
+        self.problem: str | None = None
+        self._node, self._loop, self._topic, self._call = node, loop, topic, call
+        self._type_name = type_name
+        if type_name:
+            self._subscribe(type_name)
+
+    def look_at_graph(self) -> None:
+        """Subscribe if the type has become known, and note what keeps messages from coming."""
+        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        offered = sorted({publisher.topic_type for publisher in publishers})
+        self.problem = None
+        if not offered:
+            self.problem = f"no publisher on {self.name}"
+        elif self._type_name is None and len(offered) > 1:
+            self.problem = f"{self.name} has the types {' and '.join(offered)}; set the type"
+        elif self._type_name is None:
+            try:
+                self._subscribe(offered[0])
+            except ConfigError as error:
+                self.problem = f"{self.name}: {error}"
+        elif self._type_name not in offered:
+            self.problem = f"{self.name} is published as {offered[0]}, not as {self._type_name}"
+
+    def _subscribe(self, type_name: str) -> None:
+        self.message_type, self._type_name = message_class(type_name), type_name
+        self._loop.subscribe(self.message_type, self._topic, self._call, _ANY_DRIVER)

@@ -1,0 +1,53 @@
+"""A two-joint robot whose velocity is a known function of its position."""
+
+import numpy as np
+from sensor_msgs.msg import JointState
+
+from regression_node import GPR
+from support.ros import PATIENT, joint_state
+
+JOINTS = ["a", "b"]
+HOME = [0.4, 0.0]  # where the law gives [0.2, -0.3]
+
+
+def law(position):
+    return np.asarray(position) * [0.5, 0.25] + [0.0, -0.3]
+
+
+def parameters(timeout=PATIENT, **others):
+    def signal(field):
+        return {"topic": "joints", "field": field, "names": JOINTS, "timeout": timeout}
+
+    signals = {"q": signal("position"), "v": signal("velocity")}
+    return {"model": "ridge", "inputs": ["q"], "outputs": ["v"], "signals": signals, **others}
+
+
+def command(**keys):
+    limits = {"min": [-1, -1], "max": [1, 1], "guard_timeout": 10}
+    return {"topic": "command", "type": "array", "mode": "velocity", **limits, **keys}
+
+
+def save_model(path):
+    """The law, learned for positions from -1 to 1."""
+    x = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    GPR(length_scale=5.0, max_points=64).fit(x, law(x)).save(path)
+    return str(path)
+
+
+def standing_at(position):
+    return lambda _: joint_state(JOINTS, position=position)
+
+
+def moving(scale=1.0, offset=0.0):
+    rng = np.random.default_rng(0)
+
+    def state(seconds):
+        position = np.sin(np.array([7.0, 11.0]) * seconds)
+        velocity = scale * law(position) + offset + rng.normal(0, 0.005, 2)
+        return joint_state(JOINTS, position=position, velocity=velocity)
+
+    return state
+
+
+def drive(rig, make, rate=100):
+    return rig.stream(JointState, "joints", make, rate)
