@@ -14,10 +14,10 @@ from regression_node.recordings.table_files import ArrayTable, Table
 from regression_node.schema import Block, Schema
 
 _TIME_NAME = re.compile(
-    r"[_%]*(t|time|time_?stamp|stamp|date_?time|elapsed(_time)?|seconds)"
-    r"([ _/]*[\[(]?(s|secs?|seconds|ms|us|μs|ns)[\])]?)?"
+    r"%?(t|time|time ?stamp|stamp|date ?time|elapsed( time)?|seconds)"
+    r"([ /]*[\[(]?(s|secs?|seconds|ms|us|μs|ns)[\])]?)?"
 )
-_EPISODE_NAME = re.compile(r"(episode|demo|demonstration)([ _]?(id|index))?")
+_EPISODE_NAME = re.compile(r"(episode|demo|demonstration)( ?(id|index))?")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def choose_schema(
 
 
 def find_column(table: Table, name: str) -> int:
-    """The one column of this name. Letter case matters only where it tells two columns apart."""
+    """The one column of this name. Case and `_` matter only where they tell two columns apart."""
     found = _named(table, name)
     if len(found) > 1:
         raise DataError(f"{table.path} has {len(found)} columns called '{name}'; rename them")
@@ -142,7 +142,7 @@ def _named(table: Table, name: str) -> list[int]:
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -19,12 +19,13 @@ import numpy as np
 from regression_node import limits
 from regression_node.errors import DataError, StorageError
 from regression_node.recordings.table_layout import find_layout, split_rows
-from regression_node.recordings.table_numbers import EMPTY, INVALID, UnclearNumber, to_numbers
+from regression_node.recordings.table_numbers import EMPTY, INVALID, UnclearNumber, tidy, to_numbers
 
 _SAMPLE_CHARACTERS = 200_000  # enough to see the layout
 _SAMPLE_LINES = 20  # however wide they are
 _CHUNK_ROWS = 5_000  # held as text at one time
-_CLOCK_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d\S*")
+_CLOCK_TIME = re.compile(r"(?:(\d{4}-\d\d-\d\d)[T ]|.*\d,? )?(\d\d?):(\d\d:\d\d\S*)")
+_SUMMARY = re.compile(r"(grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
 
 @dataclass
@@ -44,7 +45,7 @@ class TextTable:
         with self._open() as file:
             sample = file.readlines(_SAMPLE_CHARACTERS)
             sample += islice(file, _SAMPLE_LINES)
-        if any("\0" in line for line in sample[:2]):
+        if sample and "\0" in sample[0]:
             raise DataError(f"{path} is not UTF-8 text, a bag or .npz; save it as 'CSV UTF-8'")
         try:
             self._layout = find_layout(sample)
@@ -73,7 +74,7 @@ class TextTable:
             for target, column in zip(values[-1].T, wanted, strict=True):
                 cells = [row[column] for _, row in chunk]
                 if column == label:
-                    target[:] = [codes.setdefault(cell.strip(), len(codes)) for cell in cells]
+                    target[:] = [codes.setdefault(tidy(cell), len(codes)) for cell in cells]
                     continue
                 try:
                     target[:] = self._numbers(cells, column)
@@ -114,7 +115,9 @@ class TextTable:
                     if number > limits.MAX_ROWS:
                         raise csv.Error(f"it has more than {limits.MAX_ROWS:,} rows")
                     if len(row) < layout.least_cells or "".join(row[width:]).strip():
-                        dropped["more or fewer cells than the header has names"] += 1
+                        dropped["more or fewer cells than the header"] += 1
+                    elif _SUMMARY.fullmatch(row[0].strip()):
+                        dropped["a summary of other rows"] += 1
                     else:
                         yield (line, number, part), row + [""] * (width - len(row))
             except csv.Error as error:
@@ -205,11 +208,11 @@ def _each_or_invalid(cells: list[str], marks: set[str]) -> list[float]:
 
 
 def _clock_seconds(cell: str) -> float:
-    """An ISO 8601 date and time, or a time of day, in seconds."""
+    """A time of day in seconds. Its date counts only in ISO 8601, as 01/02 has two readings."""
     match = _CLOCK_TIME.fullmatch(cell)
     if not match:
         return INVALID if cell else EMPTY
-    text = cell.replace(",", ".") if match[1] else f"1970-01-01T{cell.replace(',', '.')}"
+    text = f"{match[1] or '1970-01-01'}T{match[2]:0>2}:{match[3].replace(',', '.')}"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # NumPy applies a time zone, then warns that it keeps none
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,19 +13,27 @@ import numpy as np
 EMPTY = math.nan
 INVALID = math.inf
 
-_TIDY = str.maketrans({"−": "-", "\xa0": "", "\u202f": "", "\u2009": "", "'": "", "’": ""})
+_TIDY = str.maketrans({"−": "-", "'": " ", "’": " "})
 _WORDS = {"true": 1.0, "false": 0.0}
 _WITH_MARK = {
     mark: re.compile(
-        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?"
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)"
+        rf"([{mark}]\d*)?([eE][+-]?\d+)?"
     )
     for mark, group in (".,", ",.")
 }
 
 
+def tidy(cell: str) -> str:
+    """Typographic spaces, digits and signs in their plain form. The Swiss group with `'`."""
+    return (
+        (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).translate(_TIDY).strip()
+    )
+
+
 def readings(cell: str) -> dict[str, float]:
     """The cell's value for each decimal mark under which it is a number. `1,234` has two."""
-    text = cell.translate(_TIDY).strip()
+    text = tidy(cell)
     return {
         mark: float(text.replace(" ", "").replace(group, "").replace(mark, "."))
         for mark, group in (".,", ",.")

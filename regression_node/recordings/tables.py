@@ -82,7 +82,7 @@ def describe_table(table: Table, choice: ColumnChoice) -> dict[str, Any]:
     """Its size, rate, columns and problems, as JSON values."""
     everything = range(len(table.names))
     columns = table.read(everything, label=None, optional=everything)
-    problems = table.notes + [f"{n} rows have {why}" for why, n in columns.dropped.items()]
+    problems = table.notes + [f"{n} rows are left out: {why}" for why, n in columns.dropped.items()]
     clock, label = time_column(table, choice.time), episode_column(table, choice.episode)
     time = None if clock is None else _seconds(table, clock, columns.values[:, clock], problems)
     period = 0.0 if time is None else _period(time[np.isfinite(time)])
@@ -110,7 +110,7 @@ def describe_table(table: Table, choice: ColumnChoice) -> dict[str, Any]:
 
 def _check_columns(table: Table, names: list[str], columns: Columns) -> None:
     if not len(columns.values):
-        why = "".join(f": {count} have {reason}" for reason, count in columns.dropped.items())
+        why = "".join(f" ({reason}: {count})" for reason, count in columns.dropped.items())
         raise DataError(f"{table.path} has no usable rows{why}; check the export")
     for name, cells in zip(names, columns.values.T, strict=False):
         if not np.isfinite(cells).any():
@@ -134,9 +134,14 @@ def _seconds(table: Table, column: int, cells: np.ndarray, notes: list[str]) -> 
     """The column in seconds, or None if it turns out not to be a clock."""
     name, known = table.names[column], cells[np.isfinite(cells)]
     if len(known) <= len(cells) / 2:
-        notes.append(f"'{name}' is neither seconds nor ISO 8601 times; rows stay in file order")
+        notes.append(
+            f"'{name}' is neither numbers nor times like 13:05:59; rows stay in file order"
+        )
         return None
     if not np.ptp(known) or (len(name) == 1 and not _is_ordered(known)):
+        return None
+    if 35_000 < np.median(known) < 60_000 and _period(known) < 5e-5:
+        notes.append(f"'{name}' may count a spreadsheet's days; rows stay in file order")
         return None
     unit = re.search(r"[ _/\[(]([muµμn]s)\b", f"{name} {table.units.get(name, '')}".lower())
     if unit or name == "%time":  # `rostopic echo -p` counts nanoseconds

@@ -56,6 +56,8 @@ FORMS = {
     ),
     "thousands points": GERMAN.replace(";12", ";1.2").replace(";1.2,5", ";12,5"),
     "typographic minus": CLEAN.replace("-", "−"),
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
+    "thousands spaces": GERMAN.replace(";123", ";1\u202f23"),
     "title": "Run 3, with 2 kg\n\n" + CLEAN,
     "padded title": "Torque log;;;\n;;;\n" + GERMAN,
     "settings above": "Robot,UR5e\nRate,125\nPayload,2.5\n" + CLEAN,
@@ -108,12 +110,13 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, content, message):
 
 def test_dropped_rows_are_counted_by_reason(read):
     damaged = CLEAN.replace("1235.5", "").replace("1236.5", "NaN").replace("1237.5", "#DIV/0!")
-    recording = read(damaged + "Mean,1,2,3\n1.2,13.5")
+    recording = read(damaged + ",1,2,3\nMean,1,2,3\n1.2,13.5")
     assert recording.dropped == {
         "tau is empty": 1,
         "tau is not a number": 2,
         "no time": 1,
-        "more or fewer cells than the header has names": 1,
+        "a summary of other rows": 1,
+        "more or fewer cells than the header": 1,
     }
     np.testing.assert_array_equal(as_rows(recording), ROWS[:1] + ROWS[4:])
     assert list(recording.episodes[0].rows) == [1, *range(5, 13)]
@@ -143,6 +146,7 @@ def test_a_topic_that_fell_silent_lends_no_stale_value(read):
         ("Time [ms]", lambda n: n * 100),
         ("time_us", lambda n: n * 100_000),
         ("time", lambda n: f"2024-03-01T12:00:{n / 10:06.3f}+01:00"),
+        ("Date Time", lambda n: f"01/02/2024 9:00:{n / 10:06.3f}"),
         ("time", lambda n: f"12:00:{n / 10:06.3f}"),
     ],
 )
