@@ -52,6 +52,6 @@ class Dynamics:
             top_speed=top_speed,
             top_linear_speed=max(peak(~space.rotational), least),
             top_angular_speed=max(peak(space.rotational), least),
-            # The pull brakes from the top speed at gain × top speed; less would overshoot.
-            top_acceleration=max(1.25 * gain * top_speed, float(np.quantile(changes, _PEAK))),
+            # Four times the pull's hardest braking, so that this limit causes no overshoot.
+            top_acceleration=max(gain * top_speed, float(np.quantile(changes, _PEAK))),
         )

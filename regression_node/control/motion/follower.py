@@ -12,7 +12,7 @@ from regression_node.control.motion.space import Space
 
 _LARGEST_CORRECTION = 0.5  # of the error in one step; more would ring when steps are long
 _LARGEST_ADVANCE = 0.1  # of the path in one step, however late that step comes
-_STRAIGHT = 1.5  # the ratio of arc to chord up to which a push counts as along the path
+_STRAIGHT = 1.2  # the ratio of arc to chord up to which a push counts as along the path
 # A robot with friction may stall just short of the goal, so the tolerance widens while it tries.
 _PATIENCE, _WIDEST_TOLERANCE = 8.0, 4.0  # time constants of the pull; times the tolerance
 
@@ -57,7 +57,9 @@ class Follower:
             distance = space.length(error)
         gain = min(dynamics.gain, _LARGEST_CORRECTION / dt) if dt else dynamics.gain
 
-        wanted = gain * error
+        # From afar the pull grows only as the root of the distance, as with steady braking, so that
+        # a controller with a limited acceleration does not overshoot.
+        wanted = gain / math.sqrt(1 + 2 * gain * distance / (speed * dynamics.top_speed)) * error
         if self.knot < self._last_knot:
             pace = speed * self._pace(error, distance, tangent)
             if dt:

@@ -233,7 +233,7 @@ class Motion:
         regressor = clone(self.regressor)
         skill = Skill.learn(demonstrations, space, regressor)
         regressor.report_.notes += notes
-        self.rehearsal_ = rehearse(skill.shape, skill.run, skill.distance, skill.max_distance)
+        self.rehearsal_ = rehearse(skill.shape, skill.run, skill.distance)
         self.regressor, self._learned, self._run = regressor, skill, None
 
 

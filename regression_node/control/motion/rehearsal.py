@@ -10,7 +10,7 @@ import numpy as np
 from regression_node.control.motion.shape import Shape
 
 _STARTS = 8
-_PERTURBATION = 0.05  # of the size
+_PERTURBATION, _ALLOWED = 0.05, 0.15  # shares of the size
 _CHECKED_POINTS = 100  # of each run
 
 
@@ -20,7 +20,7 @@ class Rehearsal:
     arrived: int
     seconds: float  # of the longest run, at speed 1
     strayed: float  # the farthest that any run came from the demonstrations
-    allowed: float  # the motion's `default_max_distance`
+    allowed: float
 
     @property
     def passed(self) -> bool:
@@ -48,7 +48,6 @@ def rehearse(
     shape: Shape,
     run: Callable[[np.ndarray], Run],
     distance: Callable[[np.ndarray], float],
-    allowed: float,
 ) -> Rehearsal:
     """Start a little way off each of the latest demonstrations' starts in turn."""
     space = shape.space
@@ -65,5 +64,5 @@ def rehearse(
             for each in runs
             for position in each.positions[:: 1 + len(each.positions) // _CHECKED_POINTS]
         ),
-        allowed=allowed,
+        allowed=_ALLOWED * shape.size,
     )
