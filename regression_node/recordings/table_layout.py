@@ -40,7 +40,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
 
 def find_layout(lines: list[str]) -> Layout:
     """Takes the first separator under which the lines are a header above columns of numbers."""
-    failures = []
+    failures: list[DataError] = []
     for separator in _SEPARATORS:
         rows = [[cell.strip() for cell in row] for row in split_rows(lines, separator)]
         filled = [row for row in rows if any(row) and not row[0].startswith("#")]

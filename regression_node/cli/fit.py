@@ -1,0 +1,102 @@
+"""`regression fit`"""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regression_node.cli.findings import held_out_findings
+from regression_node.cli.long_work import progress_bars, workers
+from regression_node.cli.output import Result, check_target, counted, listed
+from regression_node.cli.sources import Request, column_choice, find_sources, read_sources
+from regression_node.cli.stored_model import Origin, StoredModel
+from regression_node.configuration import load_config
+from regression_node.errors import ConfigError, StorageError
+from regression_node.learning.training import make_regressor, stack, train, training_episodes
+from regression_node.models.model_file import read_model
+from regression_node.recordings.recording import Recording
+
+_DEFAULT_MODELS = {"mapping": "auto", "motion": "gmr"}
+
+
+def run(options: Namespace) -> Result:
+    config = load_config(options.config) if options.config else None
+    if config and options.task not in (None, config.task):
+        raise ConfigError(f"--task is {options.task}, but {options.config} says {config.task}")
+    sources = find_sources(options.sources)
+    _check_model_target(options.output, sources)
+    request = Request(config.task if config else options.task, config, column_choice(options))
+    model, hyperparameters = options.model or (config and config.model), dict(options.set)
+    if config and model == config.model:  # those of another family would make no sense
+        hyperparameters = config.hyperparameters | hyperparameters
+    if model:
+        make_regressor(model, hyperparameters)  # fails before a long read
+
+    with workers(options.jobs, options.scheduler), progress_bars():
+        recording = read_sources(sources, request)
+        schema = recording.schema
+        task = "mapping" if schema.outputs else "motion"
+        trim_idle = task == "mapping" and (options.trim_idle or bool(config and config.trim_idle))
+        _prepare(recording, trim_idle)
+        fitted = train(
+            schema,
+            recording.episodes,
+            task=task,
+            model=model or _DEFAULT_MODELS[task],
+            hyperparameters=hyperparameters,
+            trim_idle=False,
+        )
+        stored = StoredModel(fitted, schema, Origin.of(sources, config, trim_idle, recording))
+        findings = held_out_findings(stored, stored.sample)
+    stored.save(options.output)
+    result = findings.result(
+        sum(len(episode.x) for episode in recording.episodes),
+        len(recording.episodes),
+        dict(recording.dropped),
+        recording.notes + fitted.report_.notes,
+    )
+    return replace(result, lines=[*result.lines, "", f"Wrote {options.output}"])
+
+
+def _check_model_target(target: Path, sources: list[Path]) -> None:
+    check_target(target, sources)
+    if target.exists() and target.stat().st_size:
+        try:
+            read_model(target)
+        except StorageError as error:
+            raise StorageError(
+                f"{target} exists and is not a model that this release reads; give -o another name"
+            ) from error
+
+
+def _prepare(recording: Recording, trim_idle: bool) -> None:
+    """Leaves the rows that will be learned from, and notes what is odd about them."""
+    before = sum(len(episode.x) for episode in recording.episodes)
+    schema = recording.schema
+    recording.episodes = training_episodes(schema, recording.episodes, trim_idle=trim_idle)
+    x, y, episode = stack(recording.episodes)
+    if len(x) < before:
+        recording.notes.append(f"trim_idle cut off {counted(before - len(x), 'row')} of standstill")
+    spans = zip(schema.input_names, np.ptp(x, axis=0), strict=True)
+    if constant := [name for name, span in spans if not span]:
+        recording.notes.append(f"these inputs are constant and teach nothing: {listed(constant)}")
+
+    steps = np.abs(np.diff(np.hstack([x, y]), axis=0))[np.diff(episode) == 0]
+    if not len(steps):
+        return
+    # One step of several radians among tiny ones, and no larger than a full turn.
+    wraps = (steps.max(axis=0) > 3) & (steps.max(axis=0) < 6.5)
+    wraps &= np.quantile(steps, 0.98, axis=0) < 0.3
+    blocks = schema.inputs + schema.outputs
+    columns = [(name, block.kind) for block in blocks for name in block.names]
+    jumping = [
+        name for (name, kind), flag in zip(columns, wraps, strict=True) if flag and kind == "plain"
+    ]
+    if jumping:
+        recording.notes.append(
+            f"sudden jumps in {listed(jumping)}, as of angles that wrap round or a rotation vector "
+            "that flips: mark angles as such, and give a rotation as a quaternion"
+        )

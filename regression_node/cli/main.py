@@ -1,0 +1,44 @@
+"""The `regression` command. It needs no ROS."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from regression_node.cli.arguments import build_parser
+from regression_node.cli.output import warn
+from regression_node.errors import RegressionNodeError
+
+_MISTAKE, _INTERRUPTED, _READER_LEFT = 2, 128 + signal.SIGINT, 128 + signal.SIGPIPE
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # `kill` and `timeout` get the same clean-up as Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        options = build_parser().parse_args(arguments)
+        # Each command is a module, imported late so that only `report` waits for Matplotlib.
+        import_module(f"regression_node.cli.{options.command}").run(options).show(options.json)
+        sys.stdout.flush()
+    except RegressionNodeError as error:
+        warn(str(error))
+        return _MISTAKE
+    except BrokenPipeError:  # as in `regression predict ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _READER_LEFT
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _MISTAKE
+    except KeyboardInterrupt:
+        warn("interrupted; no partial file was left")
+        return _INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,111 @@
+"""Results on the terminal and in files. Names from the user's data stay text in both."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+import os
+import sys
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from regression_node.errors import StorageError
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command found, for scripts and for people."""
+
+    data: dict[str, Any]
+    lines: list[str]
+
+    def show(self, as_json: bool) -> None:
+        if as_json:
+            print(json.dumps(_strict_json(self.data), indent=2))
+        elif self.lines:
+            print("\n".join(map(printable, self.lines)))
+
+
+def warn(line: str) -> None:
+    print(printable(f"regression: {line}"), file=sys.stderr)
+
+
+def printable(line: str) -> str:
+    """One line, without the control characters by which a name could steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)
+
+
+def figure(value: float | None, style: str = ".3g") -> str:
+    return "-" if value is None or not math.isfinite(value) else format(value, style)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[float]]) -> None:
+    names = [printable(name).strip() for name in header]
+    # A spreadsheet would run a name that starts like a formula.
+    cells = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in names]
+    # One that splits at semicolons would do the same with the rest of an unquoted name.
+    quoting = csv.QUOTE_ALL if ";" in "".join(cells) else csv.QUOTE_MINIMAL
+    csv.writer(file, lineterminator="\n", quoting=quoting).writerow(cells)  # type: ignore[arg-type]
+    csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def check_target(target: Path, inputs: Iterable[Path]) -> None:
+    """Refuses a bad `-o` before the long work, not after it."""
+    folder = target.resolve().parent
+    if target.is_dir():
+        raise StorageError(f"{target} is a folder; give -o a file name")
+    if not folder.is_dir():
+        raise StorageError(f"cannot write {target}: there is no folder {folder}; create it first")
+    if target.is_file() and any(path.exists() and target.samefile(path) for path in inputs):
+        raise StorageError(f"{target} is one of this command's inputs; give -o another name")
+    if not os.access(target if target.exists() else folder, os.W_OK):
+        raise StorageError(f"cannot write {target}: permission denied; give -o another place")
+
+
+@contextmanager
+def whole_file(target: Path) -> Iterator[TextIO]:
+    """A text file that takes the target's place only once it is complete."""
+    if target.exists() and not target.is_file():  # a pipe, or /dev/stdout
+        with target.open("w", encoding="utf-8") as file:
+            yield file
+        return
+    target = target.resolve()
+    temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with temporary.open("x", encoding="utf-8", errors="replace") as file:
+            yield file
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _strict_json(value: Any) -> Any:
+    """JSON has no NaN, and knows no NumPy."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict_json(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,87 @@
+"""`regression predict`"""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+import numpy as np
+
+from regression_node.cli.long_work import progress_bars
+from regression_node.cli.output import Result, check_target, counted, warn, whole_file, write_csv
+from regression_node.cli.scores import predict_rows
+from regression_node.cli.sources import find_sources, read_for_model, remarks_on
+from regression_node.cli.stored_model import StoredModel
+from regression_node.control.motion import Motion
+from regression_node.errors import DataError
+from regression_node.learning.training import stack
+from regression_node.models.base import Prediction
+from regression_node.recordings.recording import Episode
+from regression_node.recordings.tables import TableEpisode
+from regression_node.selection.progress import announce
+
+
+def run(options: Namespace) -> Result:
+    stored = StoredModel.open(options.model)
+    if options.output:
+        check_target(options.output, [options.model, *find_sources(options.sources)])
+    with progress_bars():
+        recording = read_for_model(stored, options, outputs=False)
+        if isinstance(stored.model, Motion):
+            mean, variance, confidence = _follow(stored.model, recording.episodes)
+        else:
+            mean, variance, confidence = predict_rows(stored.model, stack(recording.episodes)[0])
+    names = stored.output_names
+    data = {
+        "rows": len(mean),
+        "inputs": stored.schema.input_names,
+        "outputs": names,
+        "dropped": dict(recording.dropped),
+        "notes": recording.notes,
+    }
+    places = _places(recording.episodes)
+    if options.json and not options.output:
+        return Result(
+            data | places | {"mean": mean, "variance": variance, "confidence": confidence}, []
+        )
+
+    header = [*names, *(f"{name}.variance" for name in names), "confidence", *places]
+    columns = [*mean.T, *variance.T, confidence, *places.values()]
+    rows = zip(*(map(np.generic.item, column) for column in columns), strict=True)
+    remarks = remarks_on(recording.dropped, recording.notes)
+    if options.output:
+        with whole_file(options.output) as file:
+            write_csv(file, header, rows)
+        return Result(data, [*remarks, f"Wrote {counted(len(mean), 'row')} to {options.output}"])
+    for remark in remarks:
+        warn(remark)
+    write_csv(sys.stdout, header, rows)
+    return Result(data, [])
+
+
+def _follow(motion: Motion, episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The velocity that the node would have sent at each recorded position."""
+    steps: list[Prediction] = []
+    for done, episode in enumerate(episodes):
+        announce("predicting", done, len(episodes))
+        if episode.time is None:
+            raise DataError("a motion needs the time of each row; give --time or --rate")
+        motion.reset(episode.x[0])
+        intervals = np.maximum(np.diff(episode.time, prepend=episode.time[0]), 0.0)
+        steps += map(motion.step, episode.x, intervals)
+    mean, variance, _, confidence = map(np.array, zip(*steps, strict=True))
+    return mean, variance, confidence
+
+
+def _places(episodes: list[Episode]) -> dict[str, np.ndarray]:
+    """Where each prediction's row stands in its source, since some rows may have been dropped."""
+    places = {}
+    rows = [episode.rows for episode in episodes if isinstance(episode, TableEpisode)]
+    times = [episode.time for episode in episodes if episode.time is not None]
+    if len(rows) == len(episodes):
+        places["row"] = np.concatenate(rows)
+    if len(times) == len(episodes):
+        places["time"] = np.concatenate(times)
+    if len(episodes) > 1:
+        places["episode"] = stack(episodes)[2] + 1
+    return places

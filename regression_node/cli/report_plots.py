@@ -1,0 +1,144 @@
+"""The report's pictures, as SVG. No user's name is drawn: the page sets those as captions."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    PercentFormatter,
+)
+from scipy.special import erf
+
+from regression_node.cli.scores import Comparison
+from regression_node.selection.dataset import evenly_spaced
+from regression_node.selection.metrics import Z_95
+
+_MODEL, _DATA, _FAINT, _MARK = "#1565c0", "#222222", "#aab2bb", "#e65100"
+_MOST_POINTS = 600  # in one line
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#666666",
+    "svg.hashsalt": "regression_node",  # equal pictures give equal files
+}
+
+
+@contextmanager
+def _canvas(svg: io.StringIO, across: str, up: str, size: tuple[float, float]) -> Iterator[Axes]:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=size, constrained_layout=True)
+        axes = figure.add_subplot(xlabel=across, ylabel=up)
+        yield axes
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+
+
+def predictions(comparison: Comparison, output: int) -> str:
+    rows = evenly_spaced(len(comparison.mean), _MOST_POINTS)
+    mean, band = comparison.mean[:, output], Z_95 * np.sqrt(comparison.variance[:, output])
+    with _canvas(svg := io.StringIO(), "", "", (4.8, 1.7)) as axes:
+        for part in np.split(rows, np.searchsorted(rows, comparison.breaks)):
+            low, high = mean[part] - band[part], mean[part] + band[part]
+            axes.fill_between(part, low, high, color=_MODEL, alpha=0.18, linewidth=0)
+            axes.plot(part, mean[part], color=_MODEL, linewidth=1)
+        size = 1.3 if len(rows) > 100 else 3
+        axes.plot(rows, comparison.observed[rows, output], "o", color=_DATA, ms=size, mew=0)
+        axes.set_xticks([])
+        axes.margins(x=0.01)
+    return svg.getvalue()
+
+
+def calibration(deviations: np.ndarray) -> str:
+    """`deviations` are errors in predicted standard deviations."""
+    widths = np.linspace(0, 3.5, 71)
+    seen = np.searchsorted(np.sort(deviations, axis=None), widths) / deviations.size
+    with _canvas(svg := io.StringIO(), "band, as promised", "values in it", (4.8, 2.3)) as axes:
+        axes.plot([0, 1], [0, 1], "--", color=_FAINT)
+        axes.plot(erf(widths / np.sqrt(2)), seen, color=_MODEL)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return svg.getvalue()
+
+
+def learning(shares: Sequence[float], errors: Sequence[float], measure: str) -> str:
+    with _canvas(svg := io.StringIO(), "share of the training data", measure, (4.8, 2.3)) as axes:
+        axes.plot(shares, errors, "o-", color=_MODEL)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        if not _log_if_wide(axes, "y", errors):
+            axes.set_ylim(0, 1.1 * max(errors) or 1)
+    return svg.getvalue()
+
+
+def validation(values: list[Any], errors: list[float], chosen: int | None) -> str:
+    """Every candidate, and a line through the best at each value of one hyperparameter."""
+    is_numeric = all(type(value) in (int, float) for value in values)
+    labels = list(dict.fromkeys(map(str, values)))
+    places = np.array(values if is_numeric else [labels.index(str(value)) for value in values])
+    scores, distinct = np.array(errors), np.unique(places)
+    best = [scores[places == place].min() for place in distinct]
+    with _canvas(svg := io.StringIO(), "", "nMSE in the folds", (3.2, 2.0)) as axes:
+        axes.plot(places, scores, "o", color=_FAINT, ms=3, mew=0)
+        axes.plot(distinct, best, "o-" if is_numeric else "o", color=_MODEL, ms=3.5)
+        if chosen is not None:
+            axes.plot(places[chosen], scores[chosen], "o", color=_MARK, ms=9, mfc="none", mew=1.8)
+        if not is_numeric:
+            axes.set_xticks(range(len(labels)), labels)
+            axes.set_xlim(-0.5, len(labels) - 0.5)
+        elif not _log_if_wide(axes, "x", distinct) and places.dtype.kind == "i":
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        # Hopeless candidates would flatten the part that matters.
+        low, high = scores.min(), min(scores.max(), max(2 * scores.min(), 1.2 * max(best)))
+        if _log_if_wide(axes, "y", [low, high]):
+            axes.set_ylim(low / 1.3, high * 1.3)
+        elif high > low:
+            axes.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
+    return svg.getvalue()
+
+
+def paths(
+    learned: list[np.ndarray],
+    tested: list[np.ndarray],
+    rollouts: list[np.ndarray],
+    goal: np.ndarray,
+    columns: list[int],
+) -> str:
+    """Draws two columns of each (steps, dimensions) path."""
+    with _canvas(svg := io.StringIO(), "", "", (3.2, 2.8)) as axes:
+        for group, colour, style in ((learned, _FAINT, "-"), (tested, _DATA, ":")):
+            for path in group:
+                axes.plot(
+                    *path[evenly_spaced(len(path), _MOST_POINTS)].T[columns], style, color=colour
+                )
+        for path in rollouts:
+            axes.plot(
+                *path[evenly_spaced(len(path), _MOST_POINTS)].T[columns],
+                color=_MODEL,
+                linewidth=1.4,
+            )
+            axes.plot(*path[0, columns], "o", color=_MODEL, ms=4)
+        axes.plot(*goal[columns], "*", color=_MARK, ms=12)
+        axes.locator_params(nbins=5)
+    return svg.getvalue()
+
+
+def _log_if_wide(axes: Axes, name: str, values: Any) -> bool:
+    low, high = min(values), max(values)
+    if not 0 < 10 * low < high:
+        return False
+    axes.set(**{f"{name}scale": "log"})
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_locator(LogLocator(subs=(1, 3) if high < 300 * low else (1,), numticks=6))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+    return True

@@ -1,0 +1,191 @@
+"""Rows from whatever the user names: bags, tables and data folders, in any mix."""
+
+from __future__ import annotations
+
+import glob
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from regression_node import limits
+from regression_node.cli.output import counted, listed
+from regression_node.cli.stored_model import StoredModel
+from regression_node.configuration import load_config
+from regression_node.configuration.settings import Config
+from regression_node.errors import ConfigError, DataError, StorageError
+from regression_node.recordings.bags import is_bag, read_bags
+from regression_node.recordings.episodes import find_skill, read_skill
+from regression_node.recordings.recording import Recording
+from regression_node.recordings.table_columns import ColumnChoice, choose_schema
+from regression_node.recordings.table_files import open_table
+from regression_node.recordings.tables import read_table
+from regression_node.schema import Schema
+from regression_node.selection.progress import announce
+from regression_node.signals.assembler import schema_mismatch
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".npz")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which rows to take from a source."""
+
+    task: str | None  # None where neither the user nor a config says
+    config: Config | None
+    columns: ColumnChoice
+    schema: Schema | None = None  # a model's, or that of the sources read so far
+
+
+def find_sources(patterns: Sequence[str]) -> list[Path]:
+    """Expands globs that the shell left alone, and folders of bags or tables."""
+    sources = []
+    for pattern in patterns:
+        path = Path(pattern).expanduser()
+        matches = [path] if path.exists() else _in_order(list(map(Path, glob.glob(str(path)))))
+        if not matches:
+            raise StorageError(f"there is no file or folder {pattern}")
+        for match in matches:
+            if not match.is_file() and not match.is_dir():
+                raise StorageError(f"{match} is a pipe or a device; save it to a file first")
+            sources += _contents(match) if _is_plain_folder(match) else [match]
+    # A source given twice would be tested on its own copy.
+    return list({source.resolve(): source for source in sources}.values())
+
+
+def column_choice(options: Namespace) -> ColumnChoice:
+    return ColumnChoice(**{key: getattr(options, key) for key in ColumnChoice.__dataclass_fields__})
+
+
+def read_for_model(stored: StoredModel, options: Namespace, *, outputs: bool = True) -> Recording:
+    """The rows of `options.sources` in the model's columns, read the way its own rows were."""
+    config = stored.origin.config if stored.origin else None
+    if options.config:
+        config = load_config(options.config)
+    request = Request(stored.task, config, column_choice(options), stored.schema)
+    if not outputs:
+        request = replace(request, schema=replace(stored.schema, outputs=()))
+    return read_sources(find_sources(options.sources), request)
+
+
+def read_sources(paths: Sequence[Path], request: Request) -> Recording:
+    """One recording. The first source fixes the columns, unless the request already does."""
+    parts = []
+    for done, path in enumerate(paths):
+        announce(f"reading {path.name}", done, len(paths))
+        parts.append(_read_source(path, request))
+        if request.schema is None:
+            by_name = replace(request.columns, inputs=(), outputs=())
+            request = replace(request, schema=parts[0].schema, columns=by_name)
+        if sum(len(episode.x) for part in parts for episode in part.episodes) > limits.MAX_ROWS:
+            raise DataError(f"the sources hold over {limits.MAX_ROWS:,} rows; give fewer")
+    whole = Recording(request.schema or parts[0].schema, [])
+    for part in parts:
+        whole.episodes += [episode for episode in part.episodes if len(episode.x)]
+        whole.dropped += part.dropped
+        whole.notes += [note for note in part.notes if note not in whole.notes]
+    if not whole.episodes:
+        raise DataError(f"there are no rows in {listed([str(path) for path in paths])}")
+    return whole
+
+
+def remarks_on(dropped: dict[str, int], notes: list[str]) -> list[str]:
+    lost = sorted(dropped.items(), key=lambda item: -item[1])
+    return [f"dropped {counted(count, 'row')}: {reason}" for reason, count in lost] + notes
+
+
+def _read_source(path: Path, request: Request) -> Recording:
+    if is_bag(path):
+        return _read_bag(path, request)
+    if path.is_dir():
+        return _read_skill(path, request)
+    return _read_table(path, request)
+
+
+def _read_bag(path: Path, request: Request) -> Recording:
+    config, schema = request.config, request.schema
+    if config is None:
+        raise ConfigError(
+            f"{path} is a bag, so --config must say which topics to read; "
+            f"`regression inspect {path} --starter-config` prints one to start from"
+        )
+    if schema is not None and not schema.outputs:
+        config = replace(config, outputs=())
+    own_schema = None if schema is None or _is_from_table(schema) else schema
+    if own_schema and (mismatch := schema_mismatch(config, own_schema)):
+        raise ConfigError(f"the config is for other signals than the model: {mismatch}")
+    recording = read_bags(
+        [path],
+        config,
+        own_schema,
+        lambda done, total: announce(f"reading {path.name}", done, total),
+    )
+    _check_widths(path, recording.schema, schema)
+    return recording
+
+
+def _read_skill(path: Path, request: Request) -> Recording:
+    config, schema = request.config, request.schema
+    if request.columns.inputs or request.columns.outputs:
+        raise ConfigError(f"{path} is a data_dir, whose signals are fixed; leave out --inputs")
+    recording = read_skill(find_skill(path, config.skill if config else "default") or path)
+    if schema is None:
+        if config and (mismatch := schema_mismatch(config, recording.schema)):
+            raise ConfigError(f"{path} was recorded for other signals: {mismatch}")
+        return recording
+    if not schema.outputs:
+        recording.schema = replace(recording.schema, outputs=())
+        recording.episodes = [replace(each, y=each.y[:, :0]) for each in recording.episodes]
+    own = recording.schema
+    if not _is_from_table(schema) and (own.inputs, own.outputs) != (schema.inputs, schema.outputs):
+        raise DataError(
+            f"{path} was recorded for other signals ({listed(own.input_names + own.output_names)}) "
+            f"than those needed ({listed(schema.input_names + schema.output_names)})"
+        )
+    _check_widths(path, own, schema)
+    return recording
+
+
+def _read_table(path: Path, request: Request) -> Recording:
+    table, schema = open_table(path), request.schema
+    chosen = choose_schema(table, request.columns, request.task, schema)
+    _check_widths(path, chosen, schema)
+    return read_table(table, chosen, request.columns)
+
+
+def _is_from_table(schema: Schema) -> bool:
+    """Such columns name no message field, so they can only be matched by their order."""
+    return not any(block.field for block in schema.inputs)
+
+
+def _check_widths(path: Path, found: Schema, needed: Schema | None) -> None:
+    if needed is None:
+        return
+    for side, own, names in (
+        ("input", found.input_names, needed.input_names),
+        ("output", found.output_names, needed.output_names),
+    ):
+        if len(own) != len(names):
+            raise DataError(
+                f"{path} gives {counted(len(own), side)} ({listed(own)}), "
+                f"but {len(names)} are needed ({listed(names)})"
+            )
+
+
+def _is_plain_folder(path: Path) -> bool:
+    return path.is_dir() and not is_bag(path) and find_skill(path) is None
+
+
+def _contents(folder: Path) -> list[Path]:
+    visible = _in_order([path for path in folder.iterdir() if not path.name.startswith(".")])
+    bags = [path for path in visible if is_bag(path)]
+    sources = bags or [path for path in visible if path.suffix.lower() in _TABLE_SUFFIXES]
+    if not sources:
+        raise DataError(f"{folder} is neither a bag nor a data_dir, and holds no bags or tables")
+    return sources
+
+
+def _in_order(paths: list[Path]) -> list[Path]:
+    """run2 comes before run10."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
