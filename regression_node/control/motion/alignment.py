@@ -21,6 +21,7 @@ from regression_node.control.motion.space import Space
 _STATIONS_PER_SIZE = 80  # along a path as long as its bounding box's diagonal
 _FEWEST_STATIONS, _MOST_STATIONS = 100, 1500
 _KNOTS_PER_STATION = 2
+_EASING = 0.05  # of the duration, at each end
 _FINER = 4  # candidate points of a demonstration for each station
 _STRIDES = np.arange(3 * _FINER, 0, -1)  # so it may run between 1/4 and 3 times the common pace
 _STRIDE_COSTS = 0.003 * np.log(_STRIDES / _FINER) ** 2
@@ -44,9 +45,7 @@ def align(demonstrations: Sequence[Demonstration], space: Space) -> Alignment:
     count = _STATIONS_PER_SIZE * max(arc[-1] for arc in arcs) / size
     stations = np.linspace(0, 1, int(np.clip(count, _FEWEST_STATIONS, _MOST_STATIONS)))
     shares = [arc / arc[-1] for arc in arcs]
-    matched = _match(
-        [points / size for points in embedded], shares, stations
-    )  # (demonstrations, stations)
+    matched = _match([points / size for points in embedded], shares, stations)
 
     times = np.array(
         [
@@ -57,16 +56,21 @@ def align(demonstrations: Sequence[Demonstration], space: Space) -> Alignment:
     # The median keeps a pause that most demonstrations make, and drops one hesitation.
     durations = np.median(gaussian_filter1d(np.diff(times), 1.0, mode="reflect"), axis=0)
     clock = np.append(0.0, durations.cumsum())
-    knots = np.linspace(0, clock[-1], _KNOTS_PER_STATION * len(stations))
-    phases = _smooth_ramp(np.interp(knots, clock, stations), 2.0)
+    # The pace rises from rest and falls to rest, however abruptly the demonstrations begin or end.
+    middles = np.linspace(0, 1, 2 * _KNOTS_PER_STATION * len(stations) + 1)[1::2]
+    paces = np.minimum(1.0, np.minimum(middles, 1 - middles) / _EASING)
+    interval = clock[-1] / paces.sum()
+    reached = np.append(0.0, paces.cumsum()) * interval
+    phases = _smooth_ramp(np.interp(reached, clock, stations), 3.0)
 
     paths, velocities = [], []
     for own, share, each in zip(matched, shares, demonstrations, strict=True):
         at = np.interp(phases, stations, own)
         path = space.normalised(interpolate(at, share, each.points))
         paths.append(path)
-        velocities.append(velocities_along(path, np.diff(np.interp(at, share, each.times)), space))
-    return Alignment(np.array(paths), np.array(velocities), phases, float(knots[1]))
+        intervals = np.diff(np.interp(at, share, each.times)) / paces
+        velocities.append(velocities_along(path, intervals, space))
+    return Alignment(np.array(paths), np.array(velocities), phases, float(interval))
 
 
 def velocities_along(path: np.ndarray, intervals: np.ndarray, space: Space) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the regressor learns: how the path and its velocity depend on where a motion starts."""
+"""The path for each start: the mean demonstration, bent as the regressor predicts."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from regression_node.control.motion.alignment import Alignment, velocities_along
 from regression_node.control.motion.demonstration import arc_length, size_of
+from regression_node.control.motion.departures import Departures
 from regression_node.control.motion.space import Space
 from regression_node.models.base import Regressor
 
@@ -16,7 +17,6 @@ _START_REGION = 0.15  # the start is preferred to a later part of the path by th
 _EARLIER_BRANCH = 0.05  # and any other earlier part by this one
 _FADE_LENGTH = 0.5  # of path, over which an offset at the start falls to 1/e
 _ASSUMED_SPREAD = 0.03  # between demonstrations, while there are too few to show it
-_ROWS_PER_DEMONSTRATION = 30
 
 
 @dataclass(frozen=True)
@@ -31,73 +31,52 @@ class Route:
 
 
 class Shape:
-    """The mean demonstration, and a regression of each demonstration's departure from it."""
-
     def __init__(self, alignment: Alignment, space: Space, regressor: Regressor) -> None:
         self.alignment, self.space, self.regressor = alignment, space, regressor
         paths = alignment.paths
         self.mean = space.normalised(paths.mean(axis=0))
         self.size = size_of(space.embed(np.vstack(paths)))
+        intervals = np.full(len(self.mean) - 1, alignment.interval)
+        self.velocity = velocities_along(self.mean, intervals, space)
         self._arc = np.mean([arc_length(space.embed(path)) for path in paths], axis=0)
         offsets = np.array([space.difference(path, self.mean) for path in paths])
         self._starts = offsets[:, 0]
-        self._fade = self._fade_from(0)
-        self._departures = (
-            offsets - self._fade * self._starts[:, None] - self._fade_to_goal() * offsets[:, -1:]
+        # What remains once each end's own offset has faded. It is zero at the start and the goal.
+        bends = (
+            offsets
+            - self._fade_from(0) * self._starts[:, None]
+            - self._fade_to_goal() * offsets[:, -1:]
         )
-        intervals = np.full(len(self.mean) - 1, alignment.interval)
-        self.velocity = velocities_along(self.mean, intervals, space)
-        self._widest = space.lengths(self._departures).max(axis=0)
-        self._position_spread = _spread(space.lengths(self._departures))
-        self._velocity_spread = _spread(space.lengths(alignment.velocities - self.velocity))
-
-    def fit(self) -> None:
-        phases = self.alignment.phases
-        wanted = (np.arange(_ROWS_PER_DEMONSTRATION) + 0.5) / _ROWS_PER_DEMONSTRATION
-        knots = np.searchsorted(phases, wanted)
-        targets = np.concatenate(
-            [
-                self._departures / self._position_spread,
-                (self.alignment.velocities - self.velocity) / self._velocity_spread,
-            ],
-            axis=2,
+        self.departures = Departures(
+            regressor,
+            alignment.phases,
+            self._starts * space.weights,
+            bends * space.weights,
+            (alignment.velocities - self.velocity) * space.weights,
         )
-        inputs = np.vstack([self._inputs(start)[knots] for start in self._starts])
-        groups = np.repeat(np.arange(len(self._starts)), len(knots))
-        self.regressor.fit(inputs, np.vstack(targets[:, knots]), groups)
 
     def route(self, position: np.ndarray) -> Route:
         space = self.space
         entry, nearest = self._entry(position)
         start = space.difference(position, self.mean[0]) if entry == 0 else self._starts[nearest]
         start = np.clip(start, self._starts.min(axis=0), self._starts.max(axis=0))
-        prediction = self.regressor.predict_distribution(self._inputs(start))
-        width = len(start)
-        departure = prediction.mean[:, :width] * self._position_spread
-        departure *= np.minimum(1, self._widest / (space.lengths(departure) + 1e-300))[:, None]
-        path = space.shift(self.mean, self._fade * start + departure)
+        bend, variance, epistemic = self.departures.predict(start * space.weights)
+        path = space.shift(self.mean, self._fade_from(0) * start + bend / space.weights)
 
         remainder = space.difference(position, path[entry])
         remainder /= max(1.0, space.length(remainder) / (_START_REGION * self.size))
         path = space.shift(path, self._fade_from(entry) * remainder)
 
-        count = len(self._starts)
-        # Departures from their own mean are smaller than those of a new demonstration.
-        inflation = (count + 1) / max(count - 1, 1)
-        assumed = (_ASSUMED_SPREAD * self.size / count / space.weights) ** 2 / width
-        assumed_velocity = assumed * (np.pi / (self.alignment.interval * len(path))) ** 2
-        velocity_scale = inflation * self._velocity_spread**2
+        count, width = self._starts.shape
+        assumed = (_ASSUMED_SPREAD * self.size / count) ** 2 / width
+        assumed_velocity = assumed * (2 * np.pi / (self.alignment.interval * len(path))) ** 2
         return Route(
             path,
             entry,
-            inflation * self._position_spread**2 * prediction.variance[:, :width] + assumed,
-            velocity_scale * prediction.variance[:, width:] + assumed_velocity,
-            velocity_scale * prediction.epistemic[:, width:] + assumed_velocity,
+            (variance[..., 0] + assumed) / space.weights**2,
+            (variance[..., 1] + assumed_velocity) / space.weights**2,
+            (epistemic[..., 1] + assumed_velocity) / space.weights**2,
         )
-
-    def _inputs(self, start: np.ndarray) -> np.ndarray:
-        phases = self.alignment.phases
-        return np.column_stack([phases, np.tile(start, (len(phases), 1))])
 
     def _entry(self, position: np.ndarray) -> tuple[int, int]:
         """The knot at which to join the motion, and the demonstration that is nearest there."""
@@ -121,8 +100,3 @@ class Shape:
     def _fade_to_goal(self) -> np.ndarray:
         fade = np.exp((self._arc - self._arc[-1]) / (_FADE_LENGTH * self.size))
         return (self._arc / self._arc[-1] * fade)[:, None]
-
-
-def _spread(lengths: np.ndarray) -> np.ndarray:
-    """(knots, 1): the root mean square over the demonstrations."""
-    return np.sqrt(np.mean(lengths**2, axis=0))[:, None] + 1e-9

@@ -52,7 +52,7 @@ class Skill:
         cls, demonstrations: Sequence[Demonstration], space: Space, regressor: Regressor
     ) -> Skill:
         shape = Shape(align(demonstrations, space), space, regressor)
-        shape.fit()
+        shape.departures.fit()
         return cls(demonstrations, shape, Dynamics.demonstrated(demonstrations, shape))
 
     def distance(self, position: np.ndarray) -> float:
