@@ -38,7 +38,7 @@ class Fit:
 
 @dataclass
 class DataSet:
-    """One recording split by the batch protocol. Each model is fitted once, when first asked for."""
+    """One recording split by the batch protocol. Each model is fitted once, on demand."""
 
     name: str
     X: np.ndarray
@@ -50,7 +50,7 @@ class DataSet:
     def read(cls, path: Path) -> DataSet:
         with np.load(path) as file:
             X, Y = (file[key].astype(float).reshape(len(file[key]), -1) for key in "XY")
-            return cls(path.stem, X, Y, file["episode"] if "episode" in file else None)
+            return cls(path.stem, X, Y, file.get("episode"))
 
     def __post_init__(self) -> None:
         unit = np.arange(len(self.X))

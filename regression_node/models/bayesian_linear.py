@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from regression_node.models.grid import per_output
 from regression_node.models.linear import LinearCore, LinearRegressor, search_penalties
-from regression_node.models.validation import FLAG, number
+from regression_node.models.validation import FLAG, Rule, number
 from regression_node.selection.dataset import Dataset
 from regression_node.selection.search import Hyperparameters, Search
 
@@ -32,7 +34,7 @@ class BayesianLinear(LinearRegressor):
     name = "bayesian_linear"
     incremental = True
     _core_class = LinearCore
-    _rules = {
+    _rules: ClassVar[dict[str, Rule]] = {
         "prior_variance": number(1e-30).or_list().optional(),
         "noise_variance": number(1e-30).or_list().optional(),
         "fit_intercept": FLAG,
@@ -78,7 +80,7 @@ class BayesianLinear(LinearRegressor):
         return LinearCore.fit(data, alpha, self.fit_intercept)
 
     def _maximise_evidence(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """MacKay's fixed point (Bishop, Pattern Recognition and Machine Learning, 3.92 and 3.95)."""
+        """MacKay's fixed point for the variances that were not given."""
         outputs = data.Y.shape[1]
         prior = per_output("prior_variance", self.prior_variance, outputs)
         noise = per_output("noise_variance", self.noise_variance, outputs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from regression_node.models.gmr_core import MixtureCore
 from regression_node.models.gmr_mixture import absorb, covariance, fit_mixture
 from regression_node.models.gmr_search import bounding_box, conditioned, search_mixtures
 from regression_node.models.least_squares import with_ones
-from regression_node.models.validation import FLAG, check_queries, integer, number
+from regression_node.models.validation import FLAG, Rule, check_queries, integer, number
 from regression_node.selection.dataset import Dataset, evenly_spaced
 from regression_node.selection.search import Hyperparameters, Search
 
@@ -41,7 +41,7 @@ class GMR(Regressor):
     name = "gmr"
     incremental = True
     _core_class = MixtureCore
-    _rules = {
+    _rules: ClassVar[dict[str, Rule]] = {
         "n_components": integer(1, 256).optional(),
         "shrinkage": number(0, 1e6).optional(),
         "penalty": number(0, 1e6).optional(),

@@ -15,13 +15,14 @@ from regression_node.models.gmr_mixture import (
     normalised,
     squared_lengths,
 )
-from regression_node.models.least_squares import forget_near, with_ones
+from regression_node.models.least_squares import forgetting_rate, with_ones
 from regression_node.models.standstill import StandstillFilter
 
 _ONE = np.ones(1)
 _QUERY_CHUNK = 256  # rows; keeps the (rows, components, inputs) product in the cache
 _UPDATE_CHUNK = 50  # rows that share one E step
 _SMALLEST_SHARE = 0.1  # of the likeliest component's; any less is not worth a factorisation
+_SHARPENING = 0.1  # of the weights, for each squared standard deviation outside the bounds
 _TAIL = 4.0  # degrees of freedom of the outputs' noise, when new rows are shared out
 
 
@@ -29,7 +30,7 @@ class MixtureCore(Core):
     """Each component is a local line, weighted by how likely it finds the query.
 
     `bounds` is the box around all rows [1, x] so far. Queries outside it are weighted as the
-    nearest point inside, or else the widest component would take over from the nearest.
+    nearest point inside, ever more sharply, or else the widest component would take over.
     `penalty` is variance added to every input, and `capacity` the most components there may be.
     """
 
@@ -91,14 +92,15 @@ class MixtureCore(Core):
         inside = np.minimum(np.maximum(query, self._low), self._high)
         whitened = self._flat_gates.dot(inside).reshape(-1, self._split)
         lengths = np.einsum("ki,ki->k", whitened, whitened)
-        weights = self._log_gate - 0.5 * lengths
+        outside = query - inside
+        beyond = float(outside.dot(outside))
+        weights = (self._log_gate - 0.5 * lengths) * (1 + _SHARPENING * beyond)
         weights = np.exp(weights - weights.item(weights.argmax()))
         weights /= sum(weights.tolist())
         means = self._flat_lines.dot(query).reshape(len(weights), -1)
         mean = weights.dot(means)
         means -= mean
-        beyond = query - inside
-        leverage = weights * lengths * self._per_row * (1 + beyond.dot(beyond))
+        leverage = weights * lengths * self._per_row * (1 + beyond)
         return mean, weights.dot(means * means + self._noise), leverage.dot(self._noise)
 
     def _condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,9 +108,9 @@ class MixtureCore(Core):
         queries = with_ones(X)
         inside = np.clip(queries, self._low, self._high)
         lengths = squared_lengths(self._gates, inside)
-        weights = normalised(self._log_gate - 0.5 * lengths)[0]
-        means = (queries @ self._flat_lines.T).reshape(len(X), *self._noise.shape)
         beyond = ((queries - inside) ** 2).sum(axis=1, keepdims=True)
+        weights = normalised((self._log_gate - 0.5 * lengths) * (1 + _SHARPENING * beyond))[0]
+        means = (queries @ self._flat_lines.T).reshape(len(X), *self._noise.shape)
         return weights, means, lengths * self._per_row * (1 + beyond)
 
     def predict(self, X: np.ndarray) -> Moments:
@@ -162,21 +164,36 @@ class MixtureCore(Core):
         # component happens to predict it, and not to the one that must learn the change.
         misfit = np.log1p(squared_lengths(self._residuals, rows) / _TAIL)
         fit = self._log_joint - 0.5 * (lengths + (_TAIL + self._noise.shape[1]) * misfit)
-        shares = np.exp(fit - fit.max(axis=1, keepdims=True))
-        shares *= shares >= _SMALLEST_SHARE
-        shares /= shares.sum(axis=1, keepdims=True)
-        for k in shares.any(axis=0).nonzero()[0].tolist():
-            moments = self.moments[k]
-            if forgetting:
-                factor = np.sqrt(moments[0, 0]) * cholesky(moments, 1e-12).T
-                kept = forget_near(factor, queries, shares[:, k], forgetting)
-                moments = kept.T @ kept
+        shares = _shares(fit)
+        touched = shares.any(axis=0)
+        if forgetting:
+            # Whichever components answer at a place must follow it, however badly they fit now.
+            answering = shares if self._branch else _shares(self._log_gate - 0.5 * lengths)
+            pull = forgetting_rate(forgetting) * answering / lengths
+            touched |= answering.any(axis=0)
+        for k in touched.nonzero()[0].tolist():
+            moments = self._displaced(k, rows, pull[:, k]) if forgetting else self.moments[k]
             self._set(k, moments + (rows.T * shares[:, k]).dot(rows))
         self._low = np.minimum(self._low, queries.min(axis=0))
         self._high = np.maximum(self._high, queries.max(axis=0))
 
+    def _displaced(self, k: int, rows: np.ndarray, pull: np.ndarray) -> np.ndarray:
+        """A component's moments, had its old rows' outputs lain closer to these new rows'.
+
+        The line moves only along directions that the new rows excite. The inputs' moments stay,
+        so a component never forgets where it applies.
+        """
+        split, gate = self._split, self._gates[k]
+        whitened = rows[:, :split].dot(gate.T)
+        errors = rows[:, split:] - rows[:, :split].dot(self._lines[k].T)
+        weighted = whitened.T * pull
+        step = np.linalg.solve(weighted.dot(whitened) + np.eye(split), weighted.dot(errors))
+        shear = np.eye(rows.shape[1])
+        shear[split:, :split] = step.T.dot(gate)
+        return shear.dot(self.moments[k]).dot(shear.T)
+
     def _grow(self, rows: np.ndarray, lengths: np.ndarray) -> bool:
-        """Start a component at a row far from all, shaped like the nearest, if there is such a row."""
+        """If a row lies far from every component, start one there, shaped like the nearest."""
         inputs = self._split - 1
         nearest = lengths.min(axis=1)
         index = nearest.argmax()
@@ -206,3 +223,9 @@ class MixtureCore(Core):
 def _blend(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(rows, components) weights applied to (rows, components, outputs)."""
     return (weights[:, None] @ values)[:, 0]
+
+
+def _shares(log_weights: np.ndarray) -> np.ndarray:
+    shares = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+    shares *= shares >= _SMALLEST_SHARE
+    return shares / shares.sum(axis=1, keepdims=True)

@@ -19,6 +19,7 @@ _NEGLIGIBLE = 1e-4  # responsibility
 _CHUNK = 8192  # rows
 _TRIAL_ROWS = 1000  # on which the restarts compete
 _TRIAL_STEPS = 4
+_CHEAP_WORK = 1e6  # values times components times steps: small problems get further steps
 _TOLERANCE = 1e-3  # gain in log-likelihood for each row
 
 
@@ -89,17 +90,21 @@ def covariance(moments: np.ndarray) -> np.ndarray:
     return products[..., 1:, 1:] - products[..., 1:, :1] * products[..., :1, 1:]
 
 
-def shrunk(moments: np.ndarray, pseudo_rows: float, breadth: float = 1.0) -> np.ndarray:
-    """Each component with rows added about its own mean that scatter like the whole data.
+def shrunk(moments: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Each component drawn towards the whole data's covariance, and so towards the global line."""
+    pseudo_rows = shrinkage * moments[:, 0, 0].mean() if len(moments) > 1 else 0.0
+    return _with_prior(_occupied(moments), pseudo_rows, covariance(moments.sum(axis=0)))
 
-    This is an inverse-Wishart prior. It draws every local line towards the global one, and the
-    local covariances towards `breadth` times the global one. Empty components are dropped.
-    """
-    overall = covariance(moments.sum(axis=0))
-    moments = moments[moments[:, 0, 0] >= min(0.5, moments[:, 0, 0].max())]
+
+def _occupied(moments: np.ndarray) -> np.ndarray:
+    return moments[moments[:, 0, 0] >= min(0.5, moments[:, 0, 0].max())]
+
+
+def _with_prior(moments: np.ndarray, pseudo_rows: float, scatter: np.ndarray) -> np.ndarray:
+    """An inverse-Wishart prior, as rows with that covariance about each component's own mean."""
     centres = moments[:, 0] / moments[:, 0, :1]
     prior = centres[:, :, None] * centres[:, None, :]
-    prior[:, 1:, 1:] += breadth * overall
+    prior[:, 1:, 1:] += scatter
     return moments + pseudo_rows * prior
 
 
@@ -117,14 +122,17 @@ def fit_mixture(
         nearest = squared_distances(few, centres).argmin(axis=1)
         start = _maximise(few, np.eye(len(centres))[nearest], steady=True)
         trials.append(_iterate(start, few, _TRIAL_STEPS, steady=True))
+    steps = int(np.clip(_CHEAP_WORK / (rows.size * components), steps, 4 * steps))
     return _iterate(max(trials, key=lambda trial: trial[1])[0], rows, steps, steady)[0]
 
 
 def _maximise(rows: np.ndarray, responsibilities: np.ndarray, steady: bool) -> np.ndarray:
-    # The default prior of Fraley and Raftery (2007): each component covers its share of the volume.
-    columns, components = rows.shape[1] - 1, responsibilities.shape[1]
-    moments = accumulate(rows, responsibilities)
-    return shrunk(moments, steady * columns, breadth=components ** (-2 / max(columns - 1, 1)))
+    moments = _occupied(accumulate(rows, responsibilities))
+    if not steady:
+        return moments
+    # Just enough rows of the average shape for full rank: a component cannot collapse on a few.
+    typical = np.average(covariance(moments), axis=0, weights=moments[:, 0, 0])
+    return _with_prior(moments, len(typical), typical)
 
 
 def _iterate(

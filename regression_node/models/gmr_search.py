@@ -38,7 +38,7 @@ def conditioned(
     moments: np.ndarray, bounds: np.ndarray, shrinkage: float, penalty: float, branch: bool
 ) -> MixtureCore:
     size = len(moments)
-    moments = shrunk(moments, shrinkage * moments[:, 0, 0].mean() * (size > 1))
+    moments = shrunk(moments, shrinkage)
     # A single component is asked for as a line, and stays one. Others may grow while online.
     capacity = 1 if size == 1 else size + max(size // 2, 8)
     return MixtureCore(moments, bounds, float(penalty), bool(branch), capacity)
@@ -112,7 +112,7 @@ def _try_size(
 def _bic(moments: np.ndarray, rows: np.ndarray, shrinkage: float) -> float:
     """Covariances count as free parameters only to the extent that they are not shrunk."""
     columns = rows.shape[1] - 1
-    mixture = shrunk(moments, shrinkage * moments[:, 0, 0].mean())
+    mixture = shrunk(moments, shrinkage)
     covariances = 1 + (len(mixture) - 1) / (1 + shrinkage)
     parameters = len(mixture) * (1 + columns) + covariances * columns * (columns + 1) / 2
     log_likelihood = len(rows) * expect(mixture, rows[evenly_spaced(len(rows), _TEST_ROWS)])[1]

@@ -23,23 +23,23 @@ def descend(
 
     A move that paid is tried again first. At most `budget` points are scored, and each only once.
     """
-    first = list(
-        dict.fromkeys(tuple(np.clip(each, 0, np.subtract(shape, 1)).tolist()) for each in starts)
-    )
+
+    def on_grid(indices: Any) -> Point:
+        return tuple(np.clip(indices, 0, np.subtract(shape, 1)).tolist())
+
+    first = list(dict.fromkeys(map(on_grid, starts)))
     scores = dict(zip(first, score(first), strict=True))
-    steps = [sign * np.array(move) for move in moves for sign in (1, -1)]
+    steps = [[sign * i for i in move] for move in moves for sign in (1, -1)]
     best = min(scores, key=scores.__getitem__)
     while len(scores) < budget:
-        for index, step in enumerate(steps):
-            point = tuple((best + step).tolist())
-            if point not in scores and all(0 <= i < n for i, n in zip(point, shape, strict=True)):
-                break
-        else:
+        untried = [step for step in steps if on_grid(np.add(best, step)) not in scores]
+        if not untried:
             break
+        point = on_grid(np.add(best, untried[0]))
         scores[point] = score([point])[0]
         if scores[point] < scores[best]:
             best = point
-            steps.insert(0, steps.pop(index))
+            steps.sort(key=lambda step: step != untried[0])
     return best
 
 

@@ -27,9 +27,12 @@ def factorise(*blocks: np.ndarray) -> np.ndarray:
     return triangle
 
 
-def forget_near(
-    factor: np.ndarray, design: np.ndarray, weights: np.ndarray | float, forgetting: float
-) -> np.ndarray:
+def forgetting_rate(forgetting: float) -> float:
+    """The share of what is known at a place that one new row there displaces."""
+    return forgetting / (1 + _SHORTEST_MEMORY * forgetting)
+
+
+def forget_near(factor: np.ndarray, design: np.ndarray, forgetting: float) -> np.ndarray:
     """Rows equivalent to the factor once it has forgotten what it knew *at* the design's rows.
 
     This is directional forgetting (Kulhavý, 1987). Information shrinks only along the directions
@@ -37,12 +40,11 @@ def forget_near(
     The least-squares solution and the residuals' mean square are unchanged.
     """
     width = design.shape[1]
-    rate = forgetting / (1 + _SHORTEST_MEMORY * forgetting)
     # The jitter gives a direction that was never excited a huge leverage: nothing is forgotten.
     jitter = 1e-8 * (1 + np.abs(factor[:width, :width]).max()) * np.eye(width)
     directions = design @ lapack.dtrtri(factorise(factor[:width, :width], jitter))[0]
     lengths = np.einsum("ij,ij->i", directions, directions) + np.finfo(float).tiny
-    excitation, axes = np.linalg.eigh((directions.T * weights) @ (directions / lengths[:, None]))
-    retention = (axes * np.exp(-0.5 * rate * excitation)) @ axes.T
+    excitation, axes = np.linalg.eigh(directions.T @ (directions / lengths[:, None]))
+    retention = (axes * np.exp(-0.5 * forgetting_rate(forgetting) * excitation)) @ axes.T
     kept = retention @ factor[:width]
     return np.vstack([kept, np.linalg.norm(retention[:, 0]) * factor[width:]])

@@ -100,7 +100,7 @@ class LinearCore(Core):
         for start in range(0, len(rows), step):
             chunk = rows[start : start + step]
             if forgetting:
-                factor = forget_near(factor, chunk[:, : 1 + self._inputs], 1.0, forgetting)
+                factor = forget_near(factor, chunk[:, : 1 + self._inputs], forgetting)
             factor = factorise(factor, chunk)
         self._decompose(factor)
         self.solve(self._alpha)

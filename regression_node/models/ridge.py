@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from regression_node.models.linear import LinearCore, LinearRegressor, search_penalties
-from regression_node.models.validation import FLAG, number
+from regression_node.models.validation import FLAG, Rule, number
 from regression_node.selection.dataset import Dataset
 from regression_node.selection.search import Hyperparameters, Search
 
@@ -25,7 +27,7 @@ class Ridge(LinearRegressor):
     name = "ridge"
     incremental = True
     _core_class = LinearCore
-    _rules = {"alpha": number(0).optional(), "fit_intercept": FLAG}
+    _rules: ClassVar[dict[str, Rule]] = {"alpha": number(0).optional(), "fit_intercept": FLAG}
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from regression_node.models.grid import axis
 from regression_node.models.least_squares import with_ones
 from regression_node.models.linear import LinearRegressor
 from regression_node.models.refitting import RefittingCore
-from regression_node.models.validation import FLAG, number
+from regression_node.models.validation import FLAG, Rule, number
 from regression_node.selection.dataset import Dataset
 from regression_node.selection.parallel import Failure
 from regression_node.selection.search import Hyperparameters, Search, fold_errors
@@ -73,7 +73,7 @@ class Robust(LinearRegressor):
 
     name = "robust"
     _core_class = HuberCore
-    _rules = {
+    _rules: ClassVar[dict[str, Rule]] = {
         "alpha": number(0).optional(),
         "epsilon": number(0, above=True),
         "cutoff": number(1),

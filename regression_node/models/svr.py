@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,17 +12,17 @@ from regression_node.models.geometry import squared_distances
 from regression_node.models.grid import Point, axis, descend, per_output
 from regression_node.models.svr_core import SupportVectorCore, gaussian_kernel
 from regression_node.models.svr_solvers import solve_by_splitting
-from regression_node.models.validation import integer, number, plain
+from regression_node.models.validation import Rule, integer, number, plain
 from regression_node.selection.dataset import Dataset, evenly_spaced
 from regression_node.selection.folds import Fold
 from regression_node.selection.parallel import Failure
 from regression_node.selection.search import Hyperparameters, Search
 
-_GAMMAS_TIMES_INPUTS = 0.3 * 2.5 ** np.arange(-4, 8)
+_GAMMAS_TIMES_INPUTS = 0.3 * 2.5 ** np.arange(-4, 9)
 _CS = 10 ** np.arange(-1.5, 3.1, 0.5)
 _EPSILONS = (0.002, 0.01, 0.04, 0.1, 0.25)
 # Indices of gamma, C and epsilon. A wider kernel needs a larger C, hence the diagonal move.
-_STARTS = [(4, 4, 3), (6, 4, 3)]
+_STARTS = [(4, 4, 3), (6, 4, 3), (9, 4, 3)]
 _MOVES = [(0, 1, 0), (1, 0, 0), (1, -1, 0), (0, 0, -1)]
 _CANDIDATES = 16
 _SEARCH_STEPS = 12
@@ -50,7 +50,7 @@ class SVR(Regressor):
 
     name = "svr"
     _core_class = SupportVectorCore
-    _rules = {
+    _rules: ClassVar[dict[str, Rule]] = {
         "C": number(0, 1e9, above=True).or_list().optional(),
         "epsilon": number(0).optional(),
         "nu": number(0, 1, above=True).optional(),

@@ -72,8 +72,7 @@ class SupportVectorCore(RefittingCore):
 def _explained_root(cross: np.ndarray, landmarks: np.ndarray, C: float) -> np.ndarray:
     """E such that 1 - |k E|² is the variance of a sparse Gaussian process with SVR's kernel.
 
-    k holds a query's kernel values at the landmarks, and 1 / C plays the part of the noise
-    (Rasmussen and Williams, equation 8.27).
+    k holds a query's kernel values at the landmarks, and 1 / C plays the part of the noise.
     """
     values, axes = np.linalg.eigh(cross[:, landmarks])
     whitening = axes / np.sqrt(np.maximum(values, 0) + _JITTER)

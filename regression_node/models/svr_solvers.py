@@ -6,13 +6,15 @@ Minimise ½ βᵀKβ - yᵀβ + ε|β|₁ subject to |β| ≤ C and Σβ = 0. Fo
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
 
-_LIBSVM_STEPS = 20_000
+_LIBSVM_STEPS = 5000
 _RELAXATION = 1.7
 _TYPICAL_ERROR = 0.25  # of standardised outputs; it only affects how fast the splitting converges
 
@@ -32,7 +34,10 @@ def solve_exactly(kernel: np.ndarray, Y: np.ndarray, settings: dict[str, Any]) -
             machine = svm.NuSVR(nu=settings["nu"], **common)
         else:
             machine = svm.SVR(epsilon=settings["epsilon"], **common)
-        if machine.fit(kernel, Y[:, output]).fit_status_:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            machine.fit(kernel, Y[:, output])
+        if machine.fit_status_:
             return None
         coefficients[machine.support_, output] = machine.dual_coef_[0]
         bias[output] = machine.intercept_[0]
@@ -42,7 +47,7 @@ def solve_exactly(kernel: np.ndarray, Y: np.ndarray, settings: dict[str, Any]) -
 def solve_by_splitting(
     kernel: np.ndarray, Y: np.ndarray, settings: dict[str, Any], steps: int
 ) -> Duals:
-    """By ADMM (Boyd and others, 2011, section 5.2), whose cost does not grow with C.
+    """By ADMM (Boyd and others, 2011), whose cost does not grow with C.
 
     One inverse serves every step and output. The result is the iterate that solves the linear
     system: its predictions settle long before the other iterate's zeros do.
