@@ -19,6 +19,7 @@ from rosbags.typesys import (
 from rosbags.typesys.store import Typestore
 
 from regression_node.errors import DataError
+from regression_node.recordings.bag_joint_states import with_short_cut
 
 Decoder = Callable[[bytes], Any]
 _IDL_DIVIDER = "=" * 80 + "\nIDL: "
@@ -33,7 +34,10 @@ def decoder(connection: Connection, ros1: bool) -> Decoder:
         _complete(store, name)
     except (TypesysError, SyntaxError, UnicodeError) as error:
         raise DataError(f"the definition of {name} cannot be read") from error
-    return partial(store.deserialize_ros1 if ros1 else store.deserialize_cdr, typename=name)
+    if ros1:
+        return partial(store.deserialize_ros1, typename=name)
+    decode = partial(store.deserialize_cdr, typename=name)
+    return with_short_cut(decode) if name == "sensor_msgs/msg/JointState" else decode
 
 
 def _register(store: Typestore, name: str, definition: MessageDefinition) -> None:

@@ -65,7 +65,10 @@ def slopes(offsets: np.ndarray, changes: np.ndarray, step: float) -> np.ndarray:
     A parabola, unlike a line, has no lag in a window that is one-sided or unevenly filled.
     Samples that are not finite, or lie beyond a dropout, are left out. Under three give NaN.
     """
-    used = np.isfinite(changes).all(axis=2) & (abs(offsets) <= (offsets.shape[1] + 1.5) * step)
+    used = abs(offsets) <= (offsets.shape[1] + 1.5) * step
+    if not np.isfinite(changes.sum()):
+        used &= np.isfinite(changes).all(axis=2)
+        changes = np.where(used[:, :, None], changes, 0.0)
     count = used.sum(axis=1, keepdims=True)
     middle = (offsets * used).sum(axis=1, keepdims=True) / count
     # The first two polynomials that are orthogonal on these offsets.
@@ -78,4 +81,4 @@ def slopes(offsets: np.ndarray, changes: np.ndarray, step: float) -> np.ndarray:
     # Samples that bunch together, as in a burst without stamps, would only amplify noise.
     sound = (count >= 3) & (abs(weights).sum(axis=1, keepdims=True) * step < 20)
     weights = np.where(sound, weights, np.nan)
-    return (weights[:, None, :] @ np.where(used[:, :, None], changes, 0.0))[:, 0]
+    return (weights[:, None, :] @ changes)[:, 0]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from regression_node.configuration.settings import SignalSettings, Source
 from regression_node.errors import ConfigError
@@ -37,7 +40,7 @@ class Channel:
         self._get = fields.field_getter(source.field)
         self._get_names: Callable[[Any], Any] | None = None
         self._leaves: list[str] | None = None
-        self._read: Callable[[Any], list[float]] = self._read_first
+        self._read: Callable[[Any], Sequence[float]] = self._read_first
         self._is_scalar = False
 
     def __str__(self) -> str:
@@ -58,7 +61,7 @@ class Channel:
             return _ROTATION_RATES[self.kind]
         return self.elements
 
-    def read(self, message: Any) -> tuple[list[float], Shape]:
+    def read(self, message: Any) -> tuple[Sequence[float], Shape]:
         """All values of the field, none if it cannot be read."""
         try:
             values = self._read(message)
@@ -70,7 +73,7 @@ class Channel:
             return [], (0, ())
         return values, (len(values), names)
 
-    def _read_first(self, message: Any) -> list[float]:
+    def _read_first(self, message: Any) -> Sequence[float]:
         """Choose how to read this type of message, once."""
         fields.check_field(message, self.source.field)
         value = self._get(message)
@@ -94,12 +97,12 @@ class Channel:
     def _read_sectors(self, message: Any) -> list[float]:
         return fields.sector_minima(self._get(message), self.settings.sectors or 1, message)
 
-    def _read_array(self, message: Any) -> list[float]:
+    def _read_array(self, message: Any) -> Sequence[float]:
         values = self._get(message)
         if len(values) > _LONGEST_ARRAY:
             self.complaint = f"{self} has {len(values)} values, too many to read without sectors"
             return []
-        return values.tolist() if hasattr(values, "tolist") else [float(v) for v in values]
+        return values.tolist() if isinstance(values, (array, np.ndarray)) else values
 
     def discover(self, shapes: list[Shape]) -> None:
         """Take every element that messages of these shapes have, where nothing has chosen any."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import struct
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
@@ -37,6 +38,7 @@ class Feed:
 
     def _set_columns(self, columns: list[Column]) -> None:
         self.columns = columns
+        self._pack = struct.Struct(f"{len(columns)}d").pack
         self._capacity = min(_MOST_SAMPLES, _MOST_VALUES // len(columns)) + _TRIM
         self._rates = [i for i, (channel, _) in enumerate(columns) if channel.source.derivative]
         self._rate_geometry = _geometry([columns[i] for i in self._rates], of_rates=True)
@@ -45,7 +47,7 @@ class Feed:
     def store(self) -> None:
         """Add `latest` to the history, at the clock's time."""
         clock = self.clock
-        self._values.extend(self.latest)
+        self._values.frombytes(self._pack(*self.latest))  # several times faster than extend
         self.times.append(clock.time)
         self.heard.append(clock.heard)
         self.arrivals.append(clock.arrival)
@@ -119,11 +121,11 @@ class Feed:
         size = min(before + after + 1, len(self.times))
         first, last = max(start - size, 0), min(stop + size, len(self.times))
         times = np.array(self.times[first:last])
-        values = self.values(first, last)[:, self._rates]
+        values = self.values(first, last).take(self._rates, 1)
         centres = np.arange(start - first, stop - first)[:, None]
         windows = np.minimum(np.maximum(centres - before, 0), len(times) - size) + np.arange(size)
         with np.errstate(all="ignore"):
-            changes = displacement(values[centres], values[windows], self._rate_geometry)
+            changes = displacement(values[centres], values.take(windows, 0), self._rate_geometry)
             return slopes(times[windows] - times[centres], changes, self.clock.step)
 
     def timeout(self, channels: Collection[Channel], default: float) -> float:

@@ -5,14 +5,17 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from regression_node.configuration import load_config
 from regression_node.errors import ConfigError, DataError, StorageError
 from regression_node.learning.training import train
 from regression_node.recordings import bags
+from regression_node.recordings.bag_joint_states import with_short_cut
 from regression_node.recordings.bags import describe_bag, is_bag, read_bags, starter_config
 from support.bags import write_bag
-from support.messages import WALL, by_arrival, config_for, joints, play, signal, ticks, twist
+from support.messages import TYPES, WALL, by_arrival, config_for, joints, play, signal, ticks, twist
 
 STATES = "/arm/joint_states"
 CONFIG = config_for(
@@ -213,3 +216,21 @@ def test_turtlebot_wheels_follow_cmd_vel_despite_the_clock_offset(robot_data):
     assert train(recording.schema, recording.episodes, **settings).report_.nmse <= 0.03
     (note,) = recording.notes
     assert note.startswith("/joint_states has a clock offset")
+
+
+NUMBERS = st.lists(st.floats(allow_nan=False), max_size=3)
+NAMES = st.lists(st.text("aé", max_size=5), max_size=3)
+
+
+@given(st.lists(st.tuples(NAMES, NUMBERS, NUMBERS, NUMBERS), min_size=1))
+@example([(["a", "b"], [1, 2], [], []), (["b", "a"], [1, 2], [], [])])
+@example([(["a"], [1], [2], []), (["a"], [1], [], [2])])
+def test_the_short_cut_for_joint_states_agrees_with_rosbags(contents):
+    kind = "sensor_msgs/msg/JointState"
+    decode = with_short_cut(lambda raw: TYPES.deserialize_cdr(raw, kind))
+    for stamp in (1, 2):
+        for names, *arrays in contents:
+            arrays = [[value / stamp for value in values] for values in arrays]
+            message = decode(bytes(TYPES.serialize_cdr(joints(stamp, names, *arrays), kind)))
+            assert (message.header.stamp.sec, message.name) == (stamp, names)
+            assert list(map(list, (message.position, message.velocity, message.effort))) == arrays
