@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from regression_node.control.motion import Motion
+from regression_node.control.motion.demonstration import arc_length, size_of
 from regression_node.control.motion.space import Space
 from regression_node.models.base import Regressor
 from regression_node.schema import Schema
@@ -37,7 +38,7 @@ def score_paths(motion: Motion, schema: Schema, demonstrations: list[np.ndarray]
     known = motion.demonstrations_
     space = Space(schema.inputs).balanced_for(known)
     learned = np.vstack([space.embed(path) for path in known])
-    size = np.linalg.norm(np.ptp(learned, axis=0))
+    size = size_of(learned)
     shown, rollouts, distances, errors = [], [], [], []
     for done, demonstration in enumerate(demonstrations):
         announce("rolling out", done, len(demonstrations))
@@ -82,6 +83,6 @@ def score_held_out(motion: Motion, schema: Schema) -> PathScores | None:
 
 
 def _by_arc_length(path: np.ndarray) -> np.ndarray:
-    travelled = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+    travelled = arc_length(path)
     stations = np.linspace(0.0, travelled[-1], _POINTS)
     return np.column_stack([np.interp(stations, travelled, column) for column in path.T])

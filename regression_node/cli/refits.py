@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from regression_node.errors import DataError
 from regression_node.learning.signal_model import SignalModel
 from regression_node.learning.training import make_regressor, stack
 from regression_node.recordings.recording import Episode
+from regression_node.selection.folds import Fold, plan_folds
 from regression_node.selection.progress import announce
 from regression_node.selection.report import FitReport
 
@@ -22,12 +24,24 @@ def family_report(report: FitReport) -> FitReport:
     return report.families.get(report.family, report)
 
 
+def held_out_fold(model: SignalModel, episode: np.ndarray) -> Fold | None:
+    """Splits rows as the model's own fit did."""
+    regressor = model.regressor
+    return plan_folds(len(episode), episode, regressor.cv, regressor.random_state or 0).held_out
+
+
 def refit_nmse(
-    model: SignalModel, x: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray
+    model: SignalModel,
+    x: np.ndarray,
+    y: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+    changed: dict[str, Any] | None = None,
 ) -> float | None:
     """On the rows `test` after learning from `train`, against the variance of all rows."""
     report = family_report(model.report_)
-    regressor = make_regressor(report.family, {**report.hyperparameters, "cv": "holdout"})
+    hyperparameters = {**report.hyperparameters, **(changed or {}), "cv": "holdout"}
+    regressor = make_regressor(report.family, hyperparameters)
     try:
         smaller = SignalModel(model.schema, regressor).fit(x[train], y[train])
     except DataError:  # such as too few distinct rows for a mixture's components

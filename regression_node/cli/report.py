@@ -10,6 +10,7 @@ from regression_node.cli.long_work import progress_bars, workers
 from regression_node.cli.output import Result, check_target, counted, listed, whole_file
 from regression_node.cli.report_page import advice, render
 from regression_node.cli.report_studies import compare_families, learning_curve
+from regression_node.cli.report_validation import validation_curves
 from regression_node.cli.sources import find_sources, read_for_model, remarks_on
 from regression_node.cli.stored_model import StoredModel
 from regression_node.recordings.recording import Episode
@@ -31,8 +32,11 @@ def run(options: Namespace) -> Result:
         findings, episodes = _findings(stored, options, remarks)
         contestants = compare_families(stored, episodes)
         curve = learning_curve(stored, episodes)
+        validations = validation_curves(stored, episodes)
         announce("drawing", 0, 1)
-        page = render(title, findings, contestants, curve, list(dict.fromkeys(remarks)))
+        page = render(
+            title, findings, contestants, curve, validations, list(dict.fromkeys(remarks))
+        )
     with whole_file(options.output) as file:
         file.write(page)
     data = {
@@ -66,7 +70,7 @@ def _findings(
     kept = sum(len(episode.x) for episode in episodes)
     if stored.task == "mapping" and 0 < kept < stored.model.report_.rows:
         remarks.append(
-            f"The learning curve, and families that the fit did not compare, use {kept:,} rows; "
+            f"The curves drawn here, and families that the fit did not compare, use {kept:,} rows; "
             f"the model learned from {stored.model.report_.rows:,}."
         )
     return findings, episodes

@@ -13,11 +13,15 @@ from regression_node.cli.markup import Html, bullets, hint, picture, table, tag
 from regression_node.cli.output import figure
 from regression_node.cli.refits import family_report
 from regression_node.cli.report_studies import BASELINE, Contestant, LearningCurve
+from regression_node.cli.report_validation import ValidationCurve
 from regression_node.cli.scores import Comparison
+from regression_node.cli.verdict import LEAST_COVERAGE
 from regression_node.control.motion import Motion
 from regression_node.control.motion.space import Space
+from regression_node.schema import Schema
 from regression_node.selection.metrics import Z_95
 from regression_node.selection.report import FitReport
+from regression_node.signals.encoding import Encoding
 
 _MOST_OUTPUTS = 8  # drawn; the table at the end has them all
 _WORTHWHILE_GAIN = 0.1
@@ -30,6 +34,7 @@ def render(
     findings: Findings,
     contestants: list[Contestant],
     curve: LearningCurve | None,
+    validations: list[ValidationCurve],
     remarks: list[str],
 ) -> str:
     model, verdict = findings.stored.model, findings.verdict
@@ -56,7 +61,7 @@ def render(
         if isinstance(model, Motion)
         else _predictions(findings.comparison),
         tag("div", _learning(curve, is_motion), _calibration(findings), class_="two"),
-        _validation(family_report(model.report_)),
+        _validation(validations, model.report_),
         _details(findings, remarks),
     )
     return "<!doctype html>\n" + tag("html", head, body, lang="en")
@@ -88,7 +93,7 @@ def _families(contestants: list[Contestant], is_motion: bool) -> Html:
         "section",
         tag("h2", "The families side by side"),
         table(["Family", *errors, "95% coverage", "Size", "Latency"], map(row, contestants)),
-        hint(f"{meaning} Latency is for one prediction, on the machine that wrote this page."),
+        hint(f"{meaning} Latency is for one prediction."),
     )
 
 
@@ -123,28 +128,44 @@ def _rollouts(findings: Findings, motion: Motion) -> Html:
     rollouts = rollouts + [motion.rollout(path[0]) for path in learned[: max(0, 6 - len(rollouts))]]
     rollouts = Space(schema.inputs).continuous([learned[0], *rollouts])[1:]
     names, goal = schema.input_names, motion.goal
+    widest = np.sort(np.argsort(-np.ptp(np.vstack(learned), axis=0))[:3])
+    pairs = list(combinations(widest, 2)) or [(0, 1)]
     if len(names) == 1:  # a lone joint is drawn against its progress
         learned, tested, rollouts = (
             [np.column_stack([path, np.linspace(0, 1, len(path))]) for path in group]
             for group in (learned, tested, rollouts)
         )
         names, goal = [*names, "progress"], np.append(goal, 1.0)
-    widest = np.sort(np.argsort(-np.ptp(np.vstack(learned), axis=0))[:3])
     pictures = [
         picture(
             plots.paths(learned, tested, rollouts, goal, pair),
             "Rollouts over the demonstrations",
             f"{names[pair[0]]} across, {names[pair[1]]} up",
         )
-        for pair in map(list, combinations(widest, 2))
+        for pair in map(list, pairs)
     ]
     return tag(
         "section",
         tag("h2", "Rollouts"),
         tag("p", f"On an ideal robot, the {motion.rehearsal_}."),
         hint("Demonstrations are grey, and tested ones dotted. Blue runs from a dot to the star."),
-        tag("div", *pictures, class_="three"),
+        tag("div", *pictures, *_motion_bands(motion, schema, widest), class_="three"),
     )
+
+
+def _motion_bands(motion: Motion, schema: Schema, columns: np.ndarray) -> list[Html]:
+    """The planned path with its band. From a quaternion on, variances belong to no one column."""
+    planned, variance = motion.path()
+    turns = Encoding(schema.inputs).quaternion_columns()
+    return [
+        picture(
+            plots.planned_path(planned, variance[:, column], motion.demonstrations_, column),
+            "The planned path and its band",
+            f"{schema.input_names[column]}, planned with its 95% band",
+        )
+        for column in columns
+        if column < (turns[0].start if turns else planned.shape[1])
+    ]
 
 
 def _learning(curve: LearningCurve | None, is_motion: bool) -> Html:
@@ -174,29 +195,15 @@ def _calibration(findings: Findings) -> Html:
     else:
         return tag("section", heading, tag("p", "Calibration needs held-out data."))
     coverage = findings.scores.get("coverage") or np.mean(deviations <= Z_95)
-    reading = f"The 95% band holds {coverage:.0%}. Below the diagonal, the model is too sure."
+    answer = "No" if coverage < LEAST_COVERAGE else "Cautious" if coverage > 0.99 else "Yes"
+    reading = f"{answer}: the 95% band holds {coverage:.0%} of the tested values."
     svg = plots.calibration(deviations)
     return tag("section", heading, tag("p", reading), picture(svg, "Calibration"))
 
 
-def _validation(report: FitReport) -> Html:
-    scored = [each for each in report.candidates if "nmse" in each]
-    pictures = []
-    for name in report.hyperparameters:
-        tried = [
-            (value, each["nmse"])
-            for each in scored
-            if isinstance(value := each["hyperparameters"].get(name), int | float | str)
-        ]
-        if len({value for value, _ in tried}) > 1:
-            values, errors = map(list, zip(*tried, strict=True))
-            chosen = errors.index(report.cv_nmse) if report.cv_nmse in errors else None
-            svg = plots.validation(values, errors, chosen)
-            pictures.append(picture(svg, "Validation curve", name))
-    reading = (
-        f"{len(scored)} candidates of {report.family}, on {report.folds}. Blue is the best at "
-        "each value, and the ring is the choice."
-    )
+def _validation(curves: list[ValidationCurve], report: FitReport) -> Html:
+    pictures = [picture(plots.validation(each), "Validation curve", each.name) for each in curves]
+    reading = f"Blue is the best at each value, and the ring the choice, made on {report.folds}."
     return tag(
         "section",
         tag("h2", "Validation curves"),

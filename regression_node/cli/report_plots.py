@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import (
-    FuncFormatter,
     LogLocator,
     MaxNLocator,
     NullFormatter,
@@ -20,12 +19,15 @@ from matplotlib.ticker import (
 )
 from scipy.special import erf
 
+from regression_node.cli.report_validation import ValidationCurve
 from regression_node.cli.scores import Comparison
+from regression_node.control.motion.demonstration import arc_length
 from regression_node.selection.dataset import evenly_spaced
 from regression_node.selection.metrics import Z_95
 
 _MODEL, _DATA, _FAINT, _MARK = "#1565c0", "#222222", "#aab2bb", "#e65100"
 _MOST_POINTS = 600  # in one line
+_PLAIN = "{x:g}"
 _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -65,6 +67,8 @@ def calibration(deviations: np.ndarray) -> str:
     seen = np.searchsorted(np.sort(deviations, axis=None), widths) / deviations.size
     with _canvas(svg := io.StringIO(), "band, as promised", "values in it", (4.8, 2.3)) as axes:
         axes.plot([0, 1], [0, 1], "--", color=_FAINT)
+        axes.text(0.02, 0.85, "too cautious", color="#666666")
+        axes.text(0.98, 0.05, "too sure", color="#666666", ha="right")
         axes.plot(erf(widths / np.sqrt(2)), seen, color=_MODEL)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -80,14 +84,15 @@ def learning(shares: Sequence[float], errors: Sequence[float], measure: str) -> 
     return svg.getvalue()
 
 
-def validation(values: list[Any], errors: list[float], chosen: int | None) -> str:
+def validation(curve: ValidationCurve) -> str:
     """Every candidate, and a line through the best at each value of one hyperparameter."""
+    values, chosen = curve.values, curve.chosen
     is_numeric = all(type(value) in (int, float) for value in values)
     labels = list(dict.fromkeys(map(str, values)))
     places = np.array(values if is_numeric else [labels.index(str(value)) for value in values])
-    scores, distinct = np.array(errors), np.unique(places)
+    scores, distinct = np.array(curve.errors), np.unique(places)
     best = [scores[places == place].min() for place in distinct]
-    with _canvas(svg := io.StringIO(), "", "nMSE in the folds", (3.2, 2.0)) as axes:
+    with _canvas(svg := io.StringIO(), "", curve.measure, (3.2, 2.0)) as axes:
         axes.plot(places, scores, "o", color=_FAINT, ms=3, mew=0)
         axes.plot(distinct, best, "o-" if is_numeric else "o", color=_MODEL, ms=3.5)
         if chosen is not None:
@@ -95,10 +100,14 @@ def validation(values: list[Any], errors: list[float], chosen: int | None) -> st
         if not is_numeric:
             axes.set_xticks(range(len(labels)), labels)
             axes.set_xlim(-0.5, len(labels) - 0.5)
+        elif distinct[0] == 0 and distinct[-1] > 10 * distinct[1]:
+            axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(distinct[1])))
+            axes.xaxis.get_major_locator().set_params(numticks=5)
+            axes.xaxis.set_major_formatter(_PLAIN)
         elif not _log_if_wide(axes, "x", distinct) and places.dtype.kind == "i":
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         # Hopeless candidates would flatten the part that matters.
-        low, high = scores.min(), min(scores.max(), max(2 * scores.min(), 1.2 * max(best)))
+        low, high = scores.min(), min(scores.max(), max(1.3 * scores.min(), 1.1 * max(best)))
         if _log_if_wide(axes, "y", [low, high]):
             axes.set_ylim(low / 1.3, high * 1.3)
         elif high > low:
@@ -132,6 +141,25 @@ def paths(
     return svg.getvalue()
 
 
+def planned_path(
+    planned: np.ndarray, variance: np.ndarray, demonstrations: list[np.ndarray], column: int
+) -> str:
+    """One column of (steps, dimensions) paths, against the share of the way travelled."""
+
+    def way(path: np.ndarray) -> np.ndarray:
+        travelled = arc_length(path)
+        return travelled / travelled[-1]
+
+    mean, band = planned[:, column], Z_95 * np.sqrt(variance)
+    with _canvas(svg := io.StringIO(), "share of the way", "", (3.2, 1.8)) as axes:
+        for path in demonstrations:
+            axes.plot(way(path), path[:, column], color=_FAINT, linewidth=0.7)
+        axes.fill_between(way(planned), mean - band, mean + band, color=_MODEL, alpha=0.18, lw=0)
+        axes.plot(way(planned), mean, color=_MODEL)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return svg.getvalue()
+
+
 def _log_if_wide(axes: Axes, name: str, values: Any) -> bool:
     low, high = min(values), max(values)
     if not 0 < 10 * low < high:
@@ -139,6 +167,6 @@ def _log_if_wide(axes: Axes, name: str, values: Any) -> bool:
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
     axis.set_major_locator(LogLocator(subs=(1, 3) if high < 300 * low else (1,), numticks=6))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(_PLAIN)
     axis.set_minor_formatter(NullFormatter())
     return True

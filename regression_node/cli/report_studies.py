@@ -11,14 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from regression_node.cli.motion_scores import relearn, score_paths, split_demonstrations
-from regression_node.cli.refits import refit_nmse
+from regression_node.cli.refits import held_out_fold, refit_nmse
 from regression_node.cli.stored_model import StoredModel
 from regression_node.control.motion import Motion
 from regression_node.errors import DataError
 from regression_node.learning.signal_model import SignalModel
 from regression_node.learning.training import MIN_ROWS, make_regressor, stack
 from regression_node.recordings.recording import Episode
-from regression_node.selection.folds import plan_folds
 
 BASELINE = "ridge"
 _FAMILIES = ("gpr", "gmr", "svr", BASELINE)
@@ -106,7 +105,8 @@ def _motion_contestant(stored: StoredModel, motion: Motion, family: str) -> Cont
     rival = relearn(motion, stored.schema, earlier, regressor)
     error = score_paths(rival, stored.schema, latest).path_error if latest else None
     latency = _latency(lambda: rival.step(earlier[0][0], 0.01))
-    return Contestant(family, error, None, rival.report_.coverage, _file_size(rival), latency)
+    shown = motion if is_own else rival
+    return Contestant(family, error, None, shown.report_.coverage, _file_size(shown), latency)
 
 
 _Trial = tuple[int, int, Callable[[int], float | None]]  # most, least, and the error with so many
@@ -114,9 +114,7 @@ _Trial = tuple[int, int, Callable[[int], float | None]]  # most, least, and the 
 
 def _mapping_trial(model: SignalModel, episodes: list[Episode]) -> _Trial:
     x, y, episode = stack(episodes)
-    fold = plan_folds(
-        len(x), episode, model.regressor.cv, model.regressor.random_state or 0
-    ).held_out
+    fold = held_out_fold(model, episode)
     if fold is None:
         return 0, MIN_ROWS, lambda count: None
     return len(fold.train), MIN_ROWS, lambda n: refit_nmse(model, x, y, fold.train[:n], fold.test)

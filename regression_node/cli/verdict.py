@@ -17,7 +17,7 @@ from regression_node.selection.report import FitReport
 
 _GOOD_NMSE, _USELESS_NMSE = 0.1, 0.5
 _GOOD_PATH_ERROR, _USELESS_PATH_ERROR = 0.05, 0.15  # of the motion's size
-_LEAST_COVERAGE = 0.85  # of the 95% band; neighbouring rows err together, so it scatters widely
+LEAST_COVERAGE = 0.85  # of the 95% band; neighbouring rows err together, so it scatters widely
 _LOW_CONFIDENCE = 0.3  # where the node begins to fade a command by default
 _UNKNOWN_ORIGIN = (
     "The file does not say what it learned from. If it was these rows, this is no test."
@@ -145,6 +145,6 @@ def _warnings(comparison: Comparison, grade: str, coverage: float | None) -> lis
     if not comparison.varies.all():
         constant = listed(list(compress(comparison.names, ~comparison.varies)))
         warnings.append(f"Constant in the data, and left out of the scores: {constant}.")
-    if coverage is not None and coverage < _LEAST_COVERAGE:
+    if coverage is not None and coverage < LEAST_COVERAGE:
         warnings.append(f"The variance is too small: the 95% band holds {coverage:.0%} of values.")
     return warnings
