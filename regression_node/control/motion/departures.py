@@ -59,7 +59,7 @@ class Departures:
             # Its own bend must stay out of its inputs, as it will for a new start.
             rows = self._inputs(start, knots, np.delete(everyone, own))
             targets = self._targets[own, knots].reshape(-1, 2)
-            inputs += [rows, np.column_stack([rows[:, 0], -rows[:, 1:]])]
+            inputs += [rows, _mirrored(rows)]
             outputs += [targets, -targets]
         groups = np.repeat(everyone, 2 * len(inputs[0]))
         self._regressor.fit(np.vstack(inputs), np.vstack(outputs), groups)
@@ -73,7 +73,11 @@ class Departures:
             values.reshape(len(knots), -1, 2)
             for values in self._regressor.predict_distribution(inputs)[:3]
         )
-        bend = CubicSpline(phases[knots], mean[..., 0])(phases) * self._scale[..., 0]
+        # The rows are symmetric but a fit is not quite, so its mirror image is a second opinion.
+        mirrored = self._regressor.predict(_mirrored(inputs)).reshape(mean.shape)
+        bend = (
+            CubicSpline(phases[knots], (mean - mirrored)[..., 0] / 2)(phases) * self._scale[..., 0]
+        )
         # Whatever the regressor says, the path bends no farther than a demonstration did.
         bend *= np.minimum(1, self._widest / (np.linalg.norm(bend, axis=1) + 1e-300))[:, None]
         nearest = np.abs(phases[:, None] - phases[knots]).argmin(axis=1)
@@ -119,3 +123,7 @@ class Departures:
         kernel = np.exp(-cdist(np.vstack([start, starts]), starts, "sqeuclidean") / spread)
         weights = np.linalg.solve(kernel[1:] + _NEIGHBOURS_NOISE * np.eye(len(known)), kernel[0])
         return np.tensordot(weights - weights.mean(), bends, axes=1)
+
+
+def _mirrored(inputs: np.ndarray) -> np.ndarray:
+    return np.column_stack([inputs[:, 0], -inputs[:, 1:]])

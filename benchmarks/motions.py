@@ -1,0 +1,240 @@
+"""Motions beside gmr and a DMP, on kinesthetic demonstrations. Prints Markdown tables.
+
+FOLDER holds one .npz file for each task, with positions `X` and their `episode`.
+The peers need: pip install gmr movement_primitives pytransform3d
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import gmr
+import numpy as np
+from joblib import Parallel, delayed
+from movement_primitives.dmp import DMP
+from scipy.spatial.distance import cdist
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from regression_node.control.motion import Motion
+from regression_node.models import GMR, GPR, Ridge
+
+DT = 0.01
+HELD_OUT = 2
+STARTS, PUSHES = 50, 20
+REACHED, PUSH = 0.02, 0.3  # shares of the size
+OURS = {"Motion(GMR())": GMR, "Motion(GPR())": GPR}
+# A regression that is penalised down to zero leaves the policy with the mean demonstration.
+WITHOUT = {"No regressor": lambda: Ridge(alpha=1e15, fit_intercept=False)}
+
+Scores = dict[tuple[str, str], float]  # by measure and method
+Velocity = Callable[[np.ndarray], np.ndarray]
+
+
+class Task:
+    def __init__(self, path: Path) -> None:
+        with np.load(path) as file:
+            positions, episode = file["X"].astype(float), file["episode"]
+        if positions.shape[1] == 7:  # a quaternion follows the position
+            positions = positions[:, :3]
+        shown = [positions[episode == label] for label in dict.fromkeys(episode)]
+        self.training, self.held_out = shown[:-HELD_OUT], shown[-HELD_OUT:]
+        low, high = np.vstack(self.training).min(axis=0), np.vstack(self.training).max(axis=0)
+        self.size = np.linalg.norm(high - low)
+        self.goal = np.mean([each[-1] for each in self.training], axis=0)
+        longest = max(map(len, self.training))
+        self.steps = 3 * longest
+
+        random, margin = np.random.default_rng(0), 0.15 * (high - low)
+        self.held_out_starts = np.array([each[0] for each in self.held_out])
+        self.anywhere = random.uniform(low - margin, high + margin, (STARTS, len(low)))
+        self.pushed_starts = np.resize(self.held_out_starts, (PUSHES, len(low)))
+        self.push_steps = random.integers(longest // 10, longest * 2 // 3, PUSHES)
+        directions = random.normal(size=self.pushed_starts.shape)
+        self.pushes = PUSH * self.size * directions / np.linalg.norm(directions, axis=1)[:, None]
+
+    def reached(self, ends: Iterable[np.ndarray]) -> float:
+        misses = np.linalg.norm(np.array(list(ends)) - self.goal, axis=1)
+        return float(np.mean(misses <= REACHED * self.size))
+
+    def path_error(self, paths: Iterable[np.ndarray]) -> float:
+        """The mean over the held-out demonstrations, given a path from the start of each."""
+        errors = []
+        for path, shown in zip(paths, self.held_out, strict=True):
+            distances = cdist(by_arc_length(path), by_arc_length(shown))
+            errors.append((distances.min(axis=0).mean() + distances.min(axis=1).mean()) / 2)
+        return float(np.mean(errors) / self.size)
+
+
+def resample(path: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
+    even = np.linspace(along[0], along[-1], count)
+    return np.column_stack([np.interp(even, along, column) for column in path.T])
+
+
+def by_arc_length(path: np.ndarray) -> np.ndarray:
+    return resample(path, np.r_[0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()], 200)
+
+
+def drive(
+    motion: Motion, task: Task, start: np.ndarray, push_step: int = -1, push: np.ndarray | float = 0
+) -> np.ndarray:
+    """Euler steps until the time is up, or until arrival, after which the node would stop."""
+    motion.reset(start)
+    path = [start]
+    for step in range(task.steps):
+        position = path[-1] + DT * motion.step(path[-1], DT).mean
+        path.append(position + push if step == push_step else position)
+        if motion.arrived and step > push_step:
+            break
+    return np.array(path)
+
+
+def score_ours(task: Task) -> Scores:
+    scores = {}
+    for name, regressor in {**OURS, **WITHOUT}.items():
+        for label, count in (("1", 1), ("2", 2), ("all", None)):
+            motion = Motion(regressor()).fit(task.training[:count], dt=DT)
+            scores[label, name] = task.path_error(
+                drive(motion, task, start) for start in task.held_out_starts
+            )
+        if name in OURS:
+            runs = (drive(motion, task, start) for start in task.anywhere)
+            scores["reached", name] = task.reached(run[-1] for run in runs)
+            pushes = zip(task.pushed_starts, task.push_steps, task.pushes, strict=True)
+            scores["pushed", name] = task.reached(drive(motion, task, *each)[-1] for each in pushes)
+    return scores
+
+
+def score_dmp(task: Task) -> Scores:
+    scores = {}
+    for label, count in (("1", 1), ("2", 2), ("all", None)):
+        shown = task.training[:count]
+        steps = round(np.mean([len(each) for each in shown]))
+        mean = np.mean([resample(each, np.arange(len(each)), steps) for each in shown], axis=0)
+        dmp = DMP(mean.shape[1], (steps - 1) * DT, DT, n_weights_per_dim=30, int_dt=DT)
+        dmp.imitate(np.arange(steps) * DT, mean)
+        paths = []
+        for start in task.held_out_starts:
+            dmp.configure(start_y=start, goal_y=mean[-1])
+            paths.append(dmp.open_loop(run_t=task.steps * DT)[1])
+        scores[label, "DMP"] = task.path_error(paths)
+    return scores
+
+
+def fit_gmr(task: Task, component_counts: Sequence[int]) -> Velocity:
+    """Position to velocity, with the number of components that BIC prefers."""
+    rows = np.vstack([np.c_[each[:-1], np.diff(each, axis=0) / DT] for each in task.training])
+    centre, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-12
+    rows = (rows - centre) / scale
+    mixtures = [GaussianMixture(count, random_state=0).fit(rows) for count in component_counts]
+    best = min(mixtures, key=lambda mixture: mixture.bic(rows))
+    model = gmr.GMM(best.n_components, best.weights_, best.means_, best.covariances_)
+    x, v = np.split(np.arange(len(centre)), 2)
+    return lambda at: centre[v] + scale[v] * model.predict(x, (at - centre[x]) / scale[x])
+
+
+def score_gmr(task: Task) -> Scores:
+    velocity = fit_gmr(task, (4, 8, 12, 16))
+    positions = np.vstack([task.held_out_starts, task.anywhere, task.pushed_starts])
+    paths = [positions[:HELD_OUT]]
+    for step in range(task.steps):
+        # A run that diverges is kept finite, and counts as a miss.
+        with np.errstate(all="ignore"):
+            positions = positions + DT * np.nan_to_num(velocity(positions))
+        positions = np.clip(positions, task.goal - 10 * task.size, task.goal + 10 * task.size)
+        positions[-PUSHES:] += task.pushes * (task.push_steps == step)[:, None]
+        paths.append(positions[:HELD_OUT])
+    return {
+        ("all", "gmr"): task.path_error(np.swapaxes(paths, 0, 1)),
+        ("reached", "gmr"): task.reached(positions[HELD_OUT:-PUSHES]),
+        ("pushed", "gmr"): task.reached(positions[-PUSHES:]),
+    }
+
+
+def score(path: Path) -> Scores:
+    task = Task(path)
+    return {**score_ours(task), **score_dmp(task), **score_gmr(task)}
+
+
+def median_microseconds(query: Callable[[np.ndarray], object], positions: np.ndarray) -> float:
+    seconds = []
+    for position in positions:
+        began = time.perf_counter()
+        query(position)
+        seconds.append(time.perf_counter() - began)
+    return 1e6 * float(np.median(seconds))
+
+
+def timing_rows(task: Task) -> list[list[str]]:
+    velocity, positions = fit_gmr(task, (8,)), task.held_out[0]
+    peer = median_microseconds(lambda x: velocity(x[None]), positions)
+    rows = [["gmr, 8 components, mean only", "", f"{peer:.0f}", ""]]
+    for name, regressor in OURS.items():
+        began = time.perf_counter()
+        motion = Motion(regressor()).fit(task.training, dt=DT)
+        fit = time.perf_counter() - began
+        step = median_microseconds(lambda x, motion=motion: motion.step(x, DT), positions)
+        rows.append([name, f"{fit:.1f}", f"{step:.0f}", f"{peer / step:.0f} ×"])
+    return rows
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+
+
+def report(results: dict[str, Scores]) -> None:
+    def column(measure: str, method: str) -> np.ndarray:
+        return np.array([scores[measure, method] for scores in results.values()])
+
+    print_table(
+        "Reaching the goal",
+        ["", "From anywhere", "Worst task", "After a push", "Worst task"],
+        [
+            [method]
+            + [
+                f"{summary(column(measure, method)):.0%}"
+                for measure in ("reached", "pushed")
+                for summary in (np.mean, np.min)
+            ]
+            for method in (*OURS, "gmr")
+        ],
+    )
+    methods = [*OURS, *WITHOUT, "DMP", "gmr"]
+    errors = np.array([column("all", method) for method in methods]).T
+    rows = [*zip(results, errors, strict=True), ("**Mean**", errors.mean(axis=0))]
+    rows.append(("Mean ÷ the DMP's", errors.mean(axis=0) / column("all", "DMP").mean()))
+    print_table(
+        "Path error",
+        ["Task", *methods],
+        [[name, *(f"{value:.4f}" for value in values)] for name, values in rows],
+    )
+    print_table(
+        "Mean path error from few demonstrations",
+        ["Demonstrations", *methods[:-1]],
+        [[count, *(f"{column(count, m).mean():.4f}" for m in methods[:-1])] for count in "12"],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="of the tasks, or one that has them in motions/")
+    parser.add_argument("--jobs", type=int, default=2, help="tasks to run at a time")
+    options = parser.parse_args()
+    files = sorted(options.folder.glob("motions/*.npz")) or sorted(options.folder.glob("*.npz"))
+    if not files:
+        parser.error(f"{options.folder} holds no .npz files")
+    with threadpool_limits(1):
+        scores = Parallel(options.jobs)(delayed(score)(path) for path in tqdm(files, unit="task"))
+        report({path.stem: each for path, each in zip(files, scores, strict=True)})
+        header = ["", "Fit and rehearsal (s)", "One step (µs)", "Faster than gmr"]
+        print_table(f"Time, on {files[0].stem}", header, timing_rows(Task(files[0])))
+
+
+if __name__ == "__main__":
+    main()
