@@ -40,12 +40,14 @@ def farthest_points(points: np.ndarray, most: int, enough: float = 0.0) -> tuple
 def cluster_centres(points: np.ndarray, count: int, rounds: int = 3) -> np.ndarray:
     """A few rounds of k-means from rows evenly spaced in time, so with no randomness.
 
-    Rows from a standstill would waste most centres on one place, so repeats are dropped first.
+    Half of the seeds ignore repeated rows, or a long standstill would take nearly all of them.
     """
     cell = np.ptp(points, axis=0).max() / (8 * count) or 1.0
-    _, first = np.unique(np.round(points / cell), axis=0, return_index=True)
-    points = points[np.sort(first)]
-    centres = points[evenly_spaced(len(points), count)]
+    distinct = np.sort(np.unique(np.round(points / cell), axis=0, return_index=True)[1])
+    seeds = distinct[evenly_spaced(len(distinct), count // 2)]
+    others = np.setdiff1d(np.arange(len(points)), seeds)
+    between = evenly_spaced(len(others), 2 * (count - len(seeds)) + 1)[1::2]
+    centres = points[np.union1d(seeds, others[between])]
     for _ in range(rounds):
         nearest = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
         sizes = np.bincount(nearest, minlength=len(centres))

@@ -14,6 +14,7 @@ from regression_node.selection.folds import Fold
 from regression_node.selection.search import Hyperparameters
 
 CHUNK_ROWS = 512
+STRETCHES = 24
 
 
 def fit_posterior(data: Dataset, hyperparameters: Hyperparameters) -> Posterior:
@@ -40,7 +41,7 @@ def fit_posterior(data: Dataset, hyperparameters: Hyperparameters) -> Posterior:
 def noise_path(
     data: Dataset, folds: list[Fold], shape: Hyperparameters, points: int, noises: np.ndarray
 ) -> np.ndarray:
-    """The out-of-fold nMSE of each output at each of `noises`; both are (levels, outputs).
+    """Out-of-fold nMSE as (stretches of time, levels, outputs), for `noises` of (levels, outputs).
 
     A fold's statistics are the total less the rows it leaves out, and one eigendecomposition of
     them gives the weights at every noise level.
@@ -54,8 +55,8 @@ def noise_path(
         leverage = np.tensordot(rotated**2, 1 / (spectrum[:, None, None] + noises), 1)
         means = _means(rotated, spectrum, directions.T @ moment, noises)
         errors = (data.Y[:, None] - means) / np.maximum(1 - leverage, 1e-12)
-        return (errors**2).mean(axis=0) / data.y_variance
-    squares = np.zeros(noises.shape)
+        return _by_stretch(errors**2 / data.y_variance)
+    parts = []
     for train, test in folds:
         unused = np.ones(len(data), bool)
         unused[train] = False
@@ -63,8 +64,14 @@ def noise_path(
         spectrum, directions = _decompose(gram - left_out.T @ left_out)
         projected = directions.T @ (moment - left_out.T @ data.Y[unused])
         means = _means(features[test] @ directions, spectrum, projected, noises)
-        squares += ((data.Y[test, None] - means) ** 2).sum(axis=0)
-    return squares / sum(len(test) for _, test in folds) / data.y_variance
+        parts.append((data.Y[test, None] - means) ** 2 / data.y_variance)
+    return _by_stretch(np.concatenate(parts))
+
+
+def _by_stretch(squares: np.ndarray) -> np.ndarray:
+    """Sums over equal stretches, scaled so that their mean is the mean of all rows."""
+    stretches = np.array_split(squares, min(len(squares), STRETCHES))
+    return np.array([each.sum(axis=0) for each in stretches]) * len(stretches) / len(squares)
 
 
 def _means(

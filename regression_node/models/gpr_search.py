@@ -19,7 +19,7 @@ SCOUT_ROWS = 3000
 SCOUT_POINTS = 256
 SCOUT_POINTS_PER_INPUT = 48
 MAX_MOVES = 5
-FINALISTS = 3
+DOUBT = 3.0  # standard errors
 SMOOTHNESS = ("matern12", "matern32", "matern52", "rbf")
 SIZES = range(-14, 9)  # of the overall length scale, as powers of √2
 # A line runs away outside the data, so it must be clearly better than a constant to be chosen.
@@ -33,6 +33,12 @@ class Setting(NamedTuple):
     prior_mean: str
     relevance: float  # 0 treats all inputs alike, and 1 weighs them as the likelihood proposes
     size: int
+
+
+class Score(NamedTuple):
+    hyperparameters: Hyperparameters  # with each output's best noise
+    nmse: float | Failure
+    typical: float
 
 
 class KernelSearch:
@@ -57,17 +63,22 @@ class KernelSearch:
         for _ in range(MAX_MOVES + 1):
             if not settings or len(self._allowed(settings + self._around(settings[0]))) == 1:
                 break
-            for setting, (_, score) in zip(
-                settings, self._score(settings, *scout, few, "scouting"), strict=True
-            ):
-                failed = isinstance(score, Failure)
-                self._scouted[setting] = math.inf if failed else score * _handicap(setting)
+            scores = self._score(settings, *scout, few, "scouting")
+            for setting, score in zip(settings, scores, strict=True):
+                handicap = LINEAR_HANDICAP if setting.prior_mean == "linear" else 1.0
+                self._scouted[setting] = score.typical * handicap
             around = self._allowed(self._around(self._ranked()[0]))
             settings = [setting for setting in around if setting not in self._scouted]
-        finalists = self._ranked()[:FINALISTS] or settings
-        scores = self._score(finalists, search.data, search.folds, points, "finalists")
-        for candidate, score in scores:
-            search.record(candidate, score)
+        finalists = self._finalists() or settings
+        for score in self._score(finalists, search.data, search.folds, points, "finalists"):
+            search.record(score.hyperparameters, score.nmse)
+
+    def _finalists(self) -> list[Setting]:
+        """The best two, and the best with another kernel, which a larger basis may favour."""
+        ranked = self._ranked()
+        ranked = [each for each in ranked if each.prior_mean in ("constant", ranked[0].prior_mean)]
+        others = [each for each in ranked[2:] if each.kernel != ranked[0].kernel]
+        return ranked[:2] + others[:1]
 
     def _ranked(self) -> list[Setting]:
         return sorted(self._scouted, key=self._scouted.__getitem__)
@@ -79,6 +90,7 @@ class KernelSearch:
             [
                 Setting("matern32", "constant", 1.0, likeliest),
                 Setting("rbf", "constant", 1.0, likeliest - 2),
+                Setting("rbf", "constant", 1.0, likeliest - 4),
                 Setting("matern32", "constant", 0.5, 0),
                 Setting("rbf", "constant", 0.5, 0),
             ]
@@ -119,33 +131,44 @@ class KernelSearch:
 
     def _score(
         self, settings: list[Setting], data: Dataset, folds: list[Fold], points: int, stage: str
-    ) -> list[tuple[Hyperparameters, Any]]:
-        """Each setting's hyperparameters at its best noise levels, and its nMSE or `Failure`."""
+    ) -> list[Score]:
         outputs = np.arange(data.Y.shape[1])
         noises = NOISES[:, None] * np.ones(len(outputs))
         noises = noises if self._noises is None else self._noises[None]
         shapes = [self._shape(setting) for setting in settings]
         jobs = [(data, folds, shape, points, noises) for shape in shapes]
-        scores: list[tuple[Hyperparameters, Any]] = []
+        scores = []
         for shape, path in zip(shapes, self._search.map(noise_path, jobs, stage), strict=True):
             if isinstance(path, Failure):
-                scores.append((shape, path))
+                scores.append(Score(shape, path, math.inf))
                 continue
+            typical = _typical_errors(path)
             # Where less noise gains next to nothing, more is the safer choice.
-            good = path <= 1.003 * path.min(axis=0)
-            level = len(path) - 1 - good[::-1].argmax(axis=0)
-            noise = [float(f"{each:.3g}") for each in noises[level, outputs]]
-            scores.append(({"noise": noise, **shape}, float(path[level, outputs].mean())))
+            good = typical <= 1.003 * typical.min(axis=0)
+            best = len(typical) - 1 - good[::-1].argmax(axis=0), outputs
+            noise = [float(f"{each:.3g}") for each in noises[best]]
+            nmse = float(path.mean(axis=0)[best].mean())
+            scores.append(Score({"noise": noise, **shape}, nmse, float(typical[best].mean())))
         return scores
+
+
+def _typical_errors(path: np.ndarray) -> np.ndarray:
+    """(levels, outputs): like the nMSE, but not ruled by one bad stretch such as a collision.
+
+    Noise beyond the kernel's own variance erases most of the model, which always helps on a stretch
+    that nothing could predict. So it counts only as far as it helps on all stretches alike.
+    """
+    roots = np.sqrt(path)
+    typical = roots.mean(axis=0)
+    if path.shape[1] == len(NOISES):
+        gains = roots[:, NOISES >= 1] - roots[:, NOISES >= 1][:, :1]
+        typical[NOISES >= 1] += DOUBT * gains.std(axis=0) / len(path) ** 0.5
+    return typical**2
 
 
 def _overall(length_scales: np.ndarray) -> float:
     """The length scale of a single input that would be as hard to cover as these together."""
     return float((length_scales**-2.0).sum() ** -0.5)
-
-
-def _handicap(setting: Setting) -> float:
-    return LINEAR_HANDICAP if setting.prior_mean == "linear" else 1.0
 
 
 def _thinned(data: Dataset, folds: list[Fold], most: int) -> tuple[Dataset, list[Fold]]:

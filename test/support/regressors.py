@@ -1,0 +1,50 @@
+"""Small regressors and rows for the tests that every family shares."""
+
+import numpy as np
+
+from regression_node.models import REGRESSORS
+
+NAMES = list(REGRESSORS)
+NONLINEAR = ["gmr", "gpr", "svr"]
+_QUICK = {
+    "gpr": {"max_points": 48},
+    "gmr": {"n_components": 4},
+    "auto": {"families": ["ridge", "gpr"], "settings": {"gpr": {"max_points": 48}}},
+}
+
+
+def quick(name, **arguments):
+    """A regressor with a narrowed search, for tests of behaviour rather than of accuracy."""
+    return REGRESSORS[name](**{**_QUICK.get(name, {}), **arguments})
+
+
+def wavy(rows, seed=0):
+    """Two inputs and two outputs on unlike scales: a trend, a bend and some noise."""
+    random = np.random.default_rng(seed)
+    a, b = random.uniform(-2, 2, (2, rows))
+    Y = np.column_stack([2 * a + np.sin(2 * b), b - 0.3 * a**2]) + random.normal(0, 0.1, (rows, 2))
+    return np.column_stack([100 * a + 500, 0.01 * b]), Y * [10, 0.1] + [0, 5]
+
+
+def nmse(model, X, Y):
+    return np.mean((model.predict(X) - Y) ** 2 / Y.var(axis=0))
+
+
+def covered(model, X, Y):
+    """For each output, the share of rows within the 95% interval."""
+    prediction = model.predict_distribution(X)
+    return np.mean(np.abs(prediction.mean - Y) <= 1.96 * np.sqrt(prediction.variance), axis=0)
+
+
+def assert_same_predictions(first, second, X):
+    for one, other in zip(
+        first.predict_distribution(X), second.predict_distribution(X), strict=True
+    ):
+        np.testing.assert_array_equal(one, other)
+
+
+def assert_sound(prediction):
+    assert all(np.isfinite(part).all() for part in prediction)
+    assert np.all(prediction.variance > 0)
+    assert np.all((prediction.epistemic >= 0) & (prediction.epistemic <= prediction.variance))
+    assert np.all((prediction.confidence >= 0) & (prediction.confidence <= 1))
