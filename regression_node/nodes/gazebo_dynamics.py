@@ -64,8 +64,7 @@ def _script(operator: Operator) -> dict[str, Any]:
     operator.say("learning on another trajectory")
     state = lambda: operator.learner.state  # noqa: E731
     operator.run(_FIRST_FIT_SECONDS, until=lambda: state()["fitting"] == "true")
-    with operator.paused():
-        operator.await_fit()
+    operator.await_fit()
     operator.enable()
     operator.say(f"feed-forward on: {state()['message']}")
     trace["practice"] = operator.run(_PRACTICE_SECONDS)

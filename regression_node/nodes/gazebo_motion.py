@@ -16,7 +16,7 @@ from regression_node.simulation.gazebo.teachers import REACH_GOAL, REACH_START, 
 _DEMONSTRATIONS = 5
 _MODELS = ("gmr", "gpr", "svr")
 _UNSEEN_START = REACH_START + np.array([-0.12, 0.06, -0.11, 0.08, 0.11, -0.05])
-_PUSH = Vector3(x=-60.0, y=0.0, z=-90.0)  # N, on the hand
+_PUSH = Vector3(x=-100.0, y=-40.0, z=-100.0)  # N, on the hand
 _TIME_ALLOWED = 20.0  # s
 _GAIN = 10.0  # 1/s; how firmly the teacher holds the arm to the path
 _PREVIEW = 0.02  # s
@@ -83,11 +83,12 @@ def _script(operator: Operator) -> dict[str, Any]:
     for index in range(_DEMONSTRATIONS):
         operator.say(f"demonstration {index + 1} of {_DEMONSTRATIONS}")
         trace[f"demonstration_{index}"] = teacher.demonstrate()
+    operator.await_fit(_DEMONSTRATIONS)
     for model in _MODELS:
         if model != _MODELS[0]:
             operator.end("learner")
             operator.start_learner(f"model:={model}")
-        operator.fit()
+            operator.refit()
         attempt(f"{model}_alone", push=False)
         attempt(f"{model}_pushed", push=True)
     return trace

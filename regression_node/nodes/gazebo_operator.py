@@ -140,17 +140,25 @@ class Operator:
         self.insist(self.learner.enable, True)
         self.run(1.0, until=lambda: self.enabled)
 
-    def fit(self) -> None:
-        """Fit on all episodes, after any fit that is under way."""
-        with self.paused():
-            self.await_fit()
-            served = self.learner.state["model_id"]
-            if not (answer := self.learner.fit()).success:
-                raise RegressionNodeError(f"the learner refused to fit: {answer.message}")
-            self.wait_for(lambda: self.learner.state["model_id"] != served, "the new model")
+    def await_fit(self, episodes: int = 0) -> None:
+        """Wait until the learner has stored that many episodes and is no longer fitting."""
 
-    def await_fit(self) -> None:
-        self.wait_for(lambda: self.learner.state["fitting"] == "false", "the fit to end")
+        def is_done() -> bool:
+            state = self.learner.state
+            return int(state["episodes"]) >= episodes and state["fitting"] == "false"
+
+        with self.paused():
+            self.wait_for(is_done, "the fit to end")
+
+    def refit(self) -> None:
+        served = self.learner.state["model_id"]
+        with self.paused():
+            answer = self.learner.fit()
+            if answer.success:
+                self.wait_for(lambda: self.learner.state["fitting"] == "true", "the fit to start")
+        self.await_fit()
+        if self.learner.state["model_id"] == served:
+            raise RegressionNodeError(f"no new model: {self.learner.state['message']}")
 
     def _check_children(self) -> None:
         for name, child in self.children.items():

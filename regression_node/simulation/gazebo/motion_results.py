@@ -25,7 +25,7 @@ def judge(trace: Trace) -> list[Check | Fact]:
     starts = np.array([rows[0, 1:] for rows in demonstrations(trace)])
     start = trace[f"{trace['models'][0]}_alone"][0, 1:]
     checks: list[Check | Fact] = [
-        Check("start to the nearest demonstrated start", distances(start, starts).min(), "rad")
+        Check("start to the nearest demonstrated start", float(distances(start, starts)), "rad")
     ]
     for model in trace["models"]:
         alone, pushed = trace[f"{model}_alone"][:, 1:], trace[f"{model}_pushed"][:, 1:]

@@ -1,0 +1,87 @@
+"""The demos and the launch file, started as a user starts them."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import rclpy
+from matplotlib.image import imread
+from trajectory_msgs.msg import JointTrajectory
+
+from regression_node.nodes.client import LearnerClient
+from regression_node.simulation.gazebo import scenes
+from regression_node.simulation.processes import Processes
+
+pytestmark = [pytest.mark.usefixtures("gazebo"), pytest.mark.timeout(1800)]
+
+DEMO = [sys.executable, "-m", "regression_node.simulation.demo"]
+
+
+def processes_in(folder):
+    """Every process inherits the demo's working directory, whoever its parent is by now."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == folder.resolve():
+                found.append((process / "cmdline").read_text().replace("\0", " ").strip())
+    return found
+
+
+@pytest.mark.parametrize("scene", scenes.SCENES)
+def test_the_demo_meets_its_targets_and_leaves_only_files(scene, tmp_path):
+    demo = subprocess.run([*DEMO, f"gazebo-{scene}"], cwd=tmp_path, capture_output=True, text=True)
+    print(demo.stdout, demo.stderr)
+    assert demo.returncode == 0
+    assert "\nok " in demo.stdout
+    assert imread(tmp_path / f"demo_output/gazebo-{scene}.png").std() > 0.05
+    assert processes_in(tmp_path) == []
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
+def test_an_interrupted_demo_leaves_no_process(how, tmp_path):
+    with Processes() as processes:
+        demo = processes.start(
+            [*DEMO, "gazebo-teleop"],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        assert b"driven lap 1" in demo.stdout.readline()
+        assert any("gz sim" in command for command in processes_in(tmp_path))
+        os.killpg(demo.pid, how)  # as a terminal does
+        assert b"Traceback" not in demo.communicate()[0]
+    assert demo.returncode == (130 if how == signal.SIGINT else -signal.SIGKILL)
+    deadline = time.monotonic() + (30 if how == signal.SIGKILL else 0)
+    while (left := processes_in(tmp_path)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert left == []
+
+
+def test_the_launch_file_starts_a_whole_scene(tmp_path):
+    pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS installation")
+    command = ["ros2", "launch", "regression_node", "gazebo.launch.py"]
+    rclpy.init(args=[])
+    try:
+        with Processes() as processes:
+            launch = processes.start(
+                [*command, "scene:=dynamics", "window:=false"],
+                cwd=tmp_path,
+                env=os.environ | {"HOME": str(tmp_path)},
+            )
+            node, references = rclpy.create_node("observer"), []
+            node.create_subscription(JointTrajectory, scenes.REFERENCE, references.append, 1)
+            learner = LearnerClient(node)
+            learner.wait_for(lambda: len(references) > 100 and learner.state, "the scene", 300)
+            learner.wait_for(lambda: "guard" in node.get_node_names(), "the guard", 300)
+            assert references[-1].header.stamp.sec >= 1
+            launch.send_signal(signal.SIGINT)
+            launch.wait(60)
+    finally:
+        rclpy.shutdown()
+    assert processes_in(tmp_path) == []
