@@ -205,6 +205,7 @@ class ModelKeeper:
         stored = self._store.new_model(self._last_episode, is_online=False)
         self._store.keep_scratch_as(stored)
         self._serve(Served.of(result.model, stored))
+        self.drift = None
 
     def _serve_update(self, result: jobs.FitResult) -> None:
         assert self.served is not None

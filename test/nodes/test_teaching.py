@@ -23,7 +23,7 @@ def set_parameter(rig, name, value):
 
 
 def test_the_status_says_what_is_missing_at_each_step(rig):
-    rig.start(toy.parameters(command=toy.command()))
+    rig.start(toy.parameters(command=toy.command(fade=[0, 0])))
     assert f"no publisher on {rig.namespace}/joints" in rig.wait_status("no publisher")
     assert "no model" in rig.client.enable(True).message
     assert "too little data" in rig.client.fit().message

@@ -1,0 +1,105 @@
+"""`task: motion` in closed loop, with an ideal robot that takes velocities or positions."""
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty, Float64MultiArray
+from visualization_msgs.msg import MarkerArray
+
+from regression_node import GMR, Motion
+from support import toy
+from support.ros import joint_state
+
+START, GOAL = np.array([0.5, 0.2]), np.array([1.5, 0.2])
+
+
+def reach(share):
+    share = np.clip(share, 0, 1)
+    along = share**2 * (3 - 2 * share)
+    return START + np.stack([along, 0.3 * np.sin(np.pi * along)], axis=-1)
+
+
+@pytest.fixture(scope="module")
+def motion_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("motion") / "reach.model"
+    Motion(GMR(n_components=5)).fit([reach(np.linspace(0, 1, 150))], dt=0.01).save(path)
+    return str(path)
+
+
+class Robot:
+    def __init__(self, rig, mode):
+        self.position, self.is_held = START.copy(), False
+        self.commands = rig.listen(Float64MultiArray, "command")
+        self._mode, self._seconds = mode, 0.0
+        self.stream = toy.drive(rig, self._step)
+
+    def _step(self, seconds):
+        dt, self._seconds = min(seconds - self._seconds, 0.05), seconds
+        if self.commands and not self.is_held:
+            command = np.array(self.commands[-1].data)
+            self.position = command if self._mode == "position" else self.position + dt * command
+        return joint_state(toy.JOINTS, position=self.position)
+
+
+def start(rig, mode, **others):
+    command = toy.command(mode=mode, require_guard=False, min=[-3, -3], max=[3, 3])
+    rig.start(toy.parameters(task="motion", outputs=[], command=command, **others))
+    return Robot(rig, mode)
+
+
+def run_to_arrival(rig):
+    arrivals = rig.listen(Empty, "learner/arrived")
+    rig.enable()
+    rig.wait_for(lambda: arrivals, "the arrival")
+    rig.wait_state(enabled="false")
+
+
+def test_a_demonstration_with_idle_ends_is_rehearsed_shown_and_reproduced(rig):
+    robot = start(rig, "velocity", model="gmr")
+    robot.stream.stop()
+    hand = rig.publisher(JointState, "joints")
+    assert rig.client.record(True).success
+    for step in range(350):  # 2 s still, a 3 s reach, 2 s still
+        hand.publish(joint_state(toy.JOINTS, 100 + step / 50, position=reach((step - 100) / 150)))
+        if step % 20 == 0:
+            rig.client.status()
+    rig.finish_recording()
+    assert "rehears" in rig.client.status().message
+    (markers,) = rig.wait_more(rig.listen(MarkerArray, "learner/markers"), 1)
+    assert {"demonstrations", "path", "variance"} <= {marker.ns for marker in markers.markers}
+
+    robot = Robot(rig, "velocity")
+    rig.wait_more(rig.listen(JointState, "learner/prediction"), 10)
+    run_to_arrival(rig)
+    assert robot.position == pytest.approx(GOAL, abs=0.02)
+    assert "arrived" in rig.client.status().message
+
+
+def test_in_position_mode_it_waits_for_a_held_robot_and_follows_a_moved_goal(rig, motion_file):
+    robot = start(rig, "position", model_path=motion_file)
+    robot.is_held = True
+    rig.enable()
+    assert "disable first" in rig.client.record(True).message
+    leads = [np.array(message.data) - START for message in rig.wait_more(robot.commands, 200)]
+    assert 0 < np.linalg.norm(leads, axis=1).max() < 0.11
+
+    goal = GOAL + np.array([0.0, 0.1])
+    rig.publisher(JointState, "learner/goal").publish(joint_state(["b", "a"], position=goal[::-1]))
+    robot.is_held = False
+    run_to_arrival(rig)
+    assert robot.position == pytest.approx(goal, abs=0.02)
+
+
+def test_too_far_from_the_demonstrations_it_stops_and_refuses(rig, motion_file):
+    robot = start(rig, "velocity", model_path=motion_file, motion={"max_start_distance": 0.3})
+    robot.is_held = True
+    rig.enable()
+    rig.publisher(JointState, "learner/goal").publish(joint_state(toy.JOINTS, position=[9, 9]))
+    rig.wait_state(enabled="false")
+    rig.wait_status("the goal was refused")
+
+    rig.enable()
+    robot.position = START - 0.5
+    rig.wait_state(enabled="false")
+    rig.wait_for(lambda: list(robot.commands[-1].data) == [0, 0], "the stop")
+    assert "max_start_distance is 0.3" in rig.client.enable(True).message
