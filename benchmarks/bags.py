@@ -1,8 +1,13 @@
-"""Reading bags into rows, beside rosbags decoding the same topics. Prints Markdown tables.
+"""Reading bags and tables into rows, beside rosbags and NumPy. Prints Markdown tables.
 
+Usage: python benchmarks/bags.py [DATA_FOLDER]
 Needs 1.1 GB in the temporary folder, for one bag at a time.
 """
 
+import argparse
+import contextlib
+import io
+import json
 import multiprocessing
 import resource
 import shutil
@@ -10,20 +15,25 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import yaml
 from rosbags import rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from regression_node.cli.main import main as regression
 from regression_node.configuration import parse_config
-from regression_node.recordings.bags import read_bags
+from regression_node.recordings.bags import read_bag
+from regression_node.recordings.table_columns import ColumnChoice, choose_schema
+from regression_node.recordings.table_files import open_table
+from regression_node.recordings.tables import read_table
 
 JOINTS = [f"joint_{number}" for number in range(7)]
 JOINT_RATE = 500
-REPEATS = 3
-CONFIG = {
-    "data_dir": "unused",
+REPEATS = 5
+DYNAMICS = {
     "inputs": ["q", "qd", "qdd"],
     "outputs": ["tau"],
     "signals": {
@@ -33,9 +43,19 @@ CONFIG = {
         "tau": {"topic": "/joint_states", "field": "effort"},
     },
 }
+TURTLEBOT = {
+    "cmd_vel": {"topic": "/cmd_vel", "field": "twist", "names": ["linear.x", "angular.z"]},
+    "wheels": {"topic": "/joint_states", "field": "velocity"},
+    "scan": {"topic": "/scan", "field": "ranges", "sectors": 12},
+}
 
 
-def write_bag(folder, storage, seconds, with_images):
+class Run(NamedTuple):
+    seconds: float  # of processor time, the system's included
+    megabytes: float
+
+
+def write_bag(folder, rows, storage, with_images):
     """Seven joints at 500 Hz and, if wanted, VGA colour images at about 30 Hz."""
     store = get_typestore(Stores.ROS2_JAZZY)
     types = {name.rpartition("/")[2]: kind for name, kind in store.types.items()}
@@ -46,7 +66,7 @@ def write_bag(folder, storage, seconds, with_images):
             kind: writer.add_connection(topic, f"sensor_msgs/msg/{kind}", typestore=store)
             for topic, kind in [("/joint_states", "JointState"), ("/image", "Image")]
         }
-        for step in range(seconds * JOINT_RATE):
+        for step in range(rows):
             stamp = 1_700_000_000 * 10**9 + step * 10**9 // JOINT_RATE
             header = types["Header"](types["Time"](*divmod(stamp, 10**9)), "")
             phase = step / JOINT_RATE + np.arange(7)
@@ -59,11 +79,18 @@ def write_bag(folder, storage, seconds, with_images):
                 writer.write(connection, stamp, raw)
 
 
-def ours(folder):
-    return len(read_bags([folder], parse_config(CONFIG)).episodes[0].x)
+def write_table(path, rows):
+    seconds = np.arange(rows)[:, None] / JOINT_RATE
+    names = ["time", *(f"{kind}_{joint}" for kind in ("q", "qd", "tau") for joint in JOINTS)]
+    values = np.hstack([seconds, np.sin(seconds + np.arange(21))])
+    np.savetxt(path, values, "%.6f", ",", header=",".join(names), comments="")
 
 
-def peer(folder):
+def our_bag_reader(folder):
+    return read_bag(folder, parse_config(DYNAMICS)).rows
+
+
+def rosbags_reader(folder):
     count = 0
     with AnyReader([folder]) as reader:
         wanted = [c for c in reader.connections if c.topic == "/joint_states"]
@@ -73,51 +100,115 @@ def peer(folder):
     return count
 
 
-def timed(read, folder):
+def our_table_reader(path):
+    table, choice = open_table(path), ColumnChoice(["q*"], ["tau*"])
+    return read_table(table, choose_schema(table, choice, "mapping"), choice).rows
+
+
+def numpy_reader(path):
+    return len(np.loadtxt(path, delimiter=",", skiprows=1))
+
+
+def timed(read, path, rows):
     start = time.process_time()
-    count = read(folder)
+    count = read(path)
     seconds = time.process_time() - start
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, count
+    assert count == rows, f"{read.__name__} gave {count} of {rows} rows"
+    return Run(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
 def in_new_process(function, *arguments):
-    """So that the peak memory is the function's own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    """So that no run gains from an earlier one, and its peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def compare(folder, storage, seconds, with_images):
-    """The bag's size in MB, then the fastest run of each reader: seconds, peak MB and rows."""
-    in_new_process(write_bag, folder, storage, seconds, with_images)
-    size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
-    runs = [[in_new_process(timed, read, folder) for read in (ours, peer)] for _ in range(REPEATS)]
-    shutil.rmtree(folder)
-    own, other = map(min, zip(*runs, strict=True))
-    assert own[2] == other[2] == seconds * JOINT_RATE
-    return size, own, other
+def fastest(readers, path, rows):
+    """The best run of each reader. They take turns, so that load falls on all alike."""
+    runs = [[in_new_process(timed, read, path, rows) for read in readers] for _ in range(REPEATS)]
+    return map(min, zip(*runs, strict=True))
+
+
+def print_header(*titles):
+    print()
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def large_bags(scratch, rows=18_500):
+    print_header(
+        "Bag", "Ours", "rosbags", "Ratio (target ≤ 1.5)", "Peak memory (target < 500 MB)", "rosbags"
+    )
+    for storage in ("mcap", "sqlite3"):
+        folder = scratch / storage
+        in_new_process(write_bag, folder, rows, storage, True)
+        size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+        ours, peer = fastest((our_bag_reader, rosbags_reader), folder, rows)
+        shutil.rmtree(folder)
+        print_row(
+            f"{storage}, {size:,.0f} MB, {rows:,} rows",
+            *(f"{run.seconds:.2f} s" for run in (ours, peer)),
+            f"{ours.seconds / peer.seconds:.2f}",
+            *(f"{run.megabytes:.0f} MB" for run in (ours, peer)),
+        )
+
+
+def growth(scratch, counts=(20_000, 200_000)):
+    sizes = [f"{count:,} rows" for count in counts]
+    print_header("Reader", *sizes, "Growth (target ≤ 11)", "Peak memory")
+    for names, readers, write, options in (
+        (("Ours, mcap", "rosbags"), (our_bag_reader, rosbags_reader), write_bag, ("mcap", False)),
+        (("Ours, CSV", "numpy.loadtxt"), (our_table_reader, numpy_reader), write_table, ()),
+    ):
+        results = []
+        for rows in counts:
+            path = scratch / f"{write.__name__}_{rows}"
+            in_new_process(write, path, rows, *options)
+            results.append(fastest(readers, path, rows))
+        for name, small, large in zip(names, *results, strict=True):
+            times = (f"{run.seconds:.2f} s" for run in (small, large))
+            print_row(
+                name, *times, f"{large.seconds / small.seconds:.1f}", f"{large.megabytes:.0f} MB"
+            )
+
+
+def turtlebot(scratch, bag):
+    print_header("TurtleBot3", "Folds", "Held-out nMSE", "Linear baseline", "Verdict", "Target")
+    for source, target, cv, goal in (
+        ("cmd_vel", "wheels", "auto", "nMSE ≤ 0.03"),
+        ("scan", "cmd_vel", "auto", "does not generalise"),
+        ("scan", "cmd_vel", "shuffled", "does not generalise"),
+    ):
+        signals = {name: TURTLEBOT[name] for name in (source, target)}
+        parameters = {"inputs": [source], "outputs": [target], "signals": signals}
+        config = scratch / "turtlebot.yaml"
+        config.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+        fit = ["fit", bag, "--config", config, "--model=auto", f"--set=cv={cv}", "--json"]
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            assert regression([*map(str, fit), f"--output={scratch / 'model'}"]) == 0
+        result = json.loads(output.getvalue())
+        print_row(
+            f"{target} from {source}",
+            "shuffled" if cv == "shuffled" else "time blocks",
+            *(f"{result[key]:.2g}" for key in ("nmse", "baseline_nmse")),
+            result["verdict"].partition(":")[0].removeprefix("The model "),
+            goal,
+        )
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, help="the folder that holds bags/turtlebot3")
+    data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "bag")
-        print("| Bag, mostly images | Rows | Ours | rosbags | Ratio | Our peak memory |")
-        print("|---|---|---|---|---|---|")
-        for storage in ("mcap", "sqlite3"):
-            size, (seconds, memory, rows), (decoding, *_) = compare(folder, storage, 37, True)
-            print(
-                f"| {storage}, {size:,.0f} MB | {rows:,} | {seconds:.2f} s | {decoding:.2f} s "
-                f"| {seconds / decoding:.2f} | {memory:.0f} MB |",
-                flush=True,
-            )
-        print("\n| Rows, joints only | Ours | Growth | rosbags | Growth | Our peak memory |")
-        print("|---|---|---|---|---|---|")
-        results = [compare(folder, "mcap", seconds, False) for seconds in (40, 400)]
-        _, first, first_peer = results[0]
-        for _, (seconds, memory, rows), (decoding, *_) in results:
-            print(
-                f"| {rows:,} | {seconds:.2f} s | {seconds / first[0]:.1f} | {decoding:.2f} s "
-                f"| {decoding / first_peer[0]:.1f} | {memory:.0f} MB |"
-            )
+        large_bags(Path(scratch))
+        growth(Path(scratch))
+        if data:
+            turtlebot(Path(scratch), data / "bags/turtlebot3")
 
 
 if __name__ == "__main__":

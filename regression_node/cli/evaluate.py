@@ -16,5 +16,6 @@ def run(options: Namespace) -> Result:
     with progress_bars():
         recording = read_for_model(stored, options)
         findings = findings_on(stored, recording)
-    rows = sum(len(episode.x) for episode in recording.episodes)
-    return findings.result(rows, len(recording.episodes), dict(recording.dropped), recording.notes)
+    return findings.result(
+        recording.rows, len(recording.episodes), dict(recording.dropped), recording.notes
+    )

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from regression_node.cli.motion_scores import PathScores, score_held_out, score_paths
-from regression_node.cli.output import Result, aligned, counted, figure, listed
+from regression_node.cli.output import Result, aligned, counted, figure, listed, remarks_on
 from regression_node.cli.refits import family_report, stretch_nmse
 from regression_node.cli.scores import Comparison, compare, compare_held_out
-from regression_node.cli.sources import remarks_on
 from regression_node.cli.stored_model import StoredModel
 from regression_node.cli.verdict import (
     Verdict,
@@ -23,8 +22,6 @@ from regression_node.errors import DataError
 from regression_node.learning.standstill import without_standstill
 from regression_node.learning.training import stack
 from regression_node.recordings.recording import Episode, Recording
-
-_MOST_LINES = 16  # of outputs in the terminal; JSON has them all
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,8 @@ class Findings:
             ["model", f"{report.family} ({describe_hyperparameters(report.hyperparameters)})"],
             *(["note", remark] for remark in remarks_on(dropped, notes)),
         ]
-        return Result(data, [*self.verdict.lines(), "", *aligned(facts), *self._output_lines()])
+        outputs = ["", *aligned(self.output_table())] if self.comparison else []
+        return Result(data, [*self.verdict.lines(), "", *aligned(facts), *outputs])
 
     def per_output(self) -> list[dict[str, Any]]:
         if self.comparison is None:
@@ -75,12 +73,12 @@ class Findings:
             dict(zip(("name", "nmse", "rmse", "coverage"), row, strict=True)) for row in columns
         ]
 
-    def _output_lines(self) -> list[str]:
-        rows = [
+    def output_table(self) -> list[list[str]]:
+        """A header, and a row for each output."""
+        return [["output", "nMSE", "RMSE", "in 95% band"]] + [
             [each["name"], figure(each["nmse"]), figure(each["rmse"]), f"{each['coverage']:.0%}"]
-            for each in self.per_output()[:_MOST_LINES]
+            for each in self.per_output()
         ]
-        return ["", *aligned([["output", "nMSE", "RMSE", "in 95% band"], *rows])] if rows else []
 
 
 def held_out_findings(stored: StoredModel, training: list[Episode]) -> Findings:

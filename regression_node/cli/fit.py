@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from regression_node.errors import ConfigError, StorageError
 from regression_node.learning.training import make_regressor, stack, train, training_episodes
 from regression_node.models.model_file import read_model
 from regression_node.recordings.recording import Recording
+from regression_node.schema import Schema
 
 _DEFAULT_MODELS = {"mapping": "auto", "motion": "gmr"}
 
@@ -53,15 +55,16 @@ def run(options: Namespace) -> Result:
         findings = held_out_findings(stored, stored.sample)
     stored.save(options.output)
     result = findings.result(
-        sum(len(episode.x) for episode in recording.episodes),
+        recording.rows,
         len(recording.episodes),
         dict(recording.dropped),
-        recording.notes + fitted.report_.notes,
+        recording.notes + stored.fit_notes,
     )
     return replace(result, lines=[*result.lines, "", f"Wrote {options.output}"])
 
 
 def _check_model_target(target: Path, sources: list[Path]) -> None:
+    """Saving would refuse these too, but only after the long work."""
     check_target(target, sources)
     if target.exists() and target.stat().st_size:
         try:
@@ -74,8 +77,7 @@ def _check_model_target(target: Path, sources: list[Path]) -> None:
 
 def _prepare(recording: Recording, trim_idle: bool) -> None:
     """Leaves the rows that will be learned from, and notes what is odd about them."""
-    before = sum(len(episode.x) for episode in recording.episodes)
-    schema = recording.schema
+    before, schema = recording.rows, recording.schema
     recording.episodes = training_episodes(schema, recording.episodes, trim_idle=trim_idle)
     x, y, episode = stack(recording.episodes)
     if len(x) < before:
@@ -83,20 +85,20 @@ def _prepare(recording: Recording, trim_idle: bool) -> None:
     spans = zip(schema.input_names, np.ptp(x, axis=0), strict=True)
     if constant := [name for name, span in spans if not span]:
         recording.notes.append(f"these inputs are constant and teach nothing: {listed(constant)}")
+    if wrapping := _wrapping_columns(schema, np.hstack([x, y]), episode):
+        recording.notes.append(
+            f"sudden jumps in {listed(wrapping)}, as of angles that wrap round or a rotation "
+            "vector that flips: mark angles as such, and give a rotation as a quaternion"
+        )
 
-    steps = np.abs(np.diff(np.hstack([x, y]), axis=0))[np.diff(episode) == 0]
+
+def _wrapping_columns(schema: Schema, rows: np.ndarray, episode: np.ndarray) -> list[str]:
+    steps = np.abs(np.diff(rows, axis=0))[np.diff(episode) == 0]
     if not len(steps):
-        return
+        return []
     # One step of several radians among tiny ones, and no larger than a full turn.
     wraps = (steps.max(axis=0) > 3) & (steps.max(axis=0) < 6.5)
     wraps &= np.quantile(steps, 0.98, axis=0) < 0.3
     blocks = schema.inputs + schema.outputs
     columns = [(name, block.kind) for block in blocks for name in block.names]
-    jumping = [
-        name for (name, kind), flag in zip(columns, wraps, strict=True) if flag and kind == "plain"
-    ]
-    if jumping:
-        recording.notes.append(
-            f"sudden jumps in {listed(jumping)}, as of angles that wrap round or a rotation vector "
-            "that flips: mark angles as such, and give a rotation as a quaternion"
-        )
+    return [name for name, kind in compress(columns, wraps) if kind == "plain"]

@@ -13,9 +13,10 @@ from regression_node.cli.output import Result, aligned, counted, figure, listed
 from regression_node.cli.sources import find_sources
 from regression_node.cli.stored_model import StoredModel
 from regression_node.errors import ConfigError
-from regression_node.recordings.bags import describe_bag, is_bag, starter_config
+from regression_node.recordings.bag_description import describe_bag
+from regression_node.recordings.bag_file import is_bag
+from regression_node.recordings.bag_starter import starter_config
 from regression_node.recordings.episodes import find_skill, read_skill
-from regression_node.recordings.table_columns import ColumnChoice
 from regression_node.recordings.table_files import open_table
 from regression_node.recordings.tables import describe_table
 from regression_node.selection.progress import announce
@@ -69,7 +70,7 @@ def _model(path: Path) -> Result:
     rows = origin.rows if origin else report.rows
     episodes = len(stored.sample) or None
     found = held_out_findings(stored, stored.sample).result(
-        rows, episodes, dropped, notes + report.notes
+        rows, episodes, dropped, notes + stored.fit_notes
     )
     sources = origin.sources if origin else []
     lines = ["", f"Fitted on {listed(sources)}"] if sources else []
@@ -77,7 +78,7 @@ def _model(path: Path) -> Result:
 
 
 def _table(path: Path) -> Result:
-    table = describe_table(open_table(path), ColumnChoice())
+    table = describe_table(open_table(path))
     summary = f"A table of {counted(table['rows'], 'row')}"
     if table["time"]:
         summary += f", timed by {table['time']} at {figure(table['rate'], '.4g')} Hz"
@@ -106,7 +107,7 @@ def _skill(folder: Path) -> Result:
     data = {
         "kind": "data_dir",
         "skill": folder.resolve().name,
-        "rows": sum(len(each.x) for each in recording.episodes),
+        "rows": recording.rows,
         "inputs": schema.input_names,
         "outputs": schema.output_names,
         "episodes": episodes,

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from joblib import parallel_backend
+from joblib import Parallel, delayed, parallel_backend
 from tqdm import tqdm
 
 from regression_node.cli.output import printable
@@ -38,6 +39,7 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     """Chooses joblib's backend. The model never learns of it, so its file is the same on all."""
     if scheduler is None:
         with parallel_backend("loky", n_jobs=jobs):
+            _start_processes()
             yield
         return
     try:
@@ -65,6 +67,15 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
             ) from error
         with parallel_backend("dask", n_jobs=-1):
             yield
+
+
+def _start_processes() -> None:
+    """They inherit deafness to Ctrl-C, or each would print a traceback. joblib ends them."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        Parallel()([delayed(int)()])
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _is_installed() -> bool:

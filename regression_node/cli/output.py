@@ -6,6 +6,7 @@ import csv
 import json
 import math
 import os
+import re
 import sys
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,10 @@ from typing import Any, TextIO
 import numpy as np
 
 from regression_node.errors import StorageError
+from regression_node.signals.fields import listing
+
+# Where a spreadsheet would see a formula begin; in many countries it splits at semicolons.
+_FORMULA = re.compile(r'(^|;)(?=[ "]*[=+@-])')
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def listed(names: Sequence[str]) -> str:
+    return listing(names, 8)
+
+
+def remarks_on(dropped: dict[str, int], notes: list[str]) -> list[str]:
+    lost = sorted(dropped.items(), key=lambda item: -item[1])
+    return [f"dropped {counted(count, 'row')}: {reason}" for reason, count in lost] + notes
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -61,13 +70,9 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[float]]) -> None:
-    names = [printable(name).strip() for name in header]
-    # A spreadsheet would run a name that starts like a formula.
-    cells = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in names]
-    # One that splits at semicolons would do the same with the rest of an unquoted name.
-    quoting = csv.QUOTE_ALL if ";" in "".join(cells) else csv.QUOTE_MINIMAL
-    csv.writer(file, lineterminator="\n", quoting=quoting).writerow(cells)  # type: ignore[arg-type]
-    csv.writer(file, lineterminator="\n").writerows(rows)
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(_FORMULA.sub(r"\1'", printable(name)) for name in header)
+    writer.writerows(rows)
 
 
 def check_target(target: Path, inputs: Iterable[Path]) -> None:

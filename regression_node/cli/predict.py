@@ -8,9 +8,17 @@ from argparse import Namespace
 import numpy as np
 
 from regression_node.cli.long_work import progress_bars
-from regression_node.cli.output import Result, check_target, counted, warn, whole_file, write_csv
+from regression_node.cli.output import (
+    Result,
+    check_target,
+    counted,
+    remarks_on,
+    warn,
+    whole_file,
+    write_csv,
+)
 from regression_node.cli.scores import predict_rows
-from regression_node.cli.sources import find_sources, read_for_model, remarks_on
+from regression_node.cli.sources import find_sources, read_for_model
 from regression_node.cli.stored_model import StoredModel
 from regression_node.control.motion import Motion
 from regression_node.errors import DataError
@@ -23,8 +31,9 @@ from regression_node.selection.progress import announce
 
 def run(options: Namespace) -> Result:
     stored = StoredModel.open(options.model)
+    sources = find_sources(options.sources)
     if options.output:
-        check_target(options.output, [options.model, *find_sources(options.sources)])
+        check_target(options.output, [options.model, *sources])
     with progress_bars():
         recording = read_for_model(stored, options, outputs=False)
         if isinstance(stored.model, Motion):
@@ -40,6 +49,11 @@ def run(options: Namespace) -> Result:
         "notes": recording.notes,
     }
     places = _places(recording.episodes)
+    if "row" in places and len(sources) == 1:
+        # Reading sorts by episode and time, but people paste the result beside their table.
+        order = np.argsort(places["row"])
+        mean, variance, confidence = mean[order], variance[order], confidence[order]
+        places = {name: column[order] for name, column in places.items()}
     if options.json and not options.output:
         return Result(
             data | places | {"mean": mean, "variance": variance, "confidence": confidence}, []

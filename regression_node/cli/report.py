@@ -7,11 +7,11 @@ from dataclasses import asdict, replace
 
 from regression_node.cli.findings import Findings, findings_on, held_out_findings
 from regression_node.cli.long_work import progress_bars, workers
-from regression_node.cli.output import Result, check_target, counted, listed, whole_file
+from regression_node.cli.output import Result, check_target, counted, listed, remarks_on, whole_file
 from regression_node.cli.report_page import advice, render
 from regression_node.cli.report_studies import compare_families, learning_curve
 from regression_node.cli.report_validation import validation_curves
-from regression_node.cli.sources import find_sources, read_for_model, remarks_on
+from regression_node.cli.sources import find_sources, read_for_model
 from regression_node.cli.stored_model import StoredModel
 from regression_node.recordings.recording import Episode
 from regression_node.selection.progress import announce
@@ -23,9 +23,9 @@ def run(options: Namespace) -> Result:
     check_target(options.output, [options.model, *sources])
     origin, report = stored.origin, stored.model.report_
     title = f"{options.model.name}: a {stored.task} by {report.family}"
-    remarks = list(report.notes)
+    remarks = stored.fit_notes
     if origin:
-        title += f", fitted on {listed(origin.sources, 3)}"
+        title += f", fitted on {listed(origin.sources)}"
         remarks += remarks_on(origin.dropped, origin.notes)
 
     with workers(options.jobs, options.scheduler), progress_bars():
@@ -61,8 +61,8 @@ def _findings(
             remarks.append("The model learned from the given sources, so held-out data judges it.")
             return held_out_findings(stored, episodes or recording.episodes), recording.episodes
         episodes = episodes or recording.episodes
-        rows = counted(sum(len(episode.x) for episode in recording.episodes), "row")
-        basis = f"The verdict and the predictions are for {rows} of {listed(options.sources, 3)}."
+        rows = counted(recording.rows, "row")
+        basis = f"The verdict and the predictions are for {rows} of {listed(options.sources)}."
         verdict = replace(tested.verdict, warnings=[*tested.verdict.warnings, basis])
         findings = replace(tested, verdict=verdict)
     else:

@@ -23,7 +23,7 @@ from regression_node.selection.metrics import Z_95
 from regression_node.selection.report import FitReport
 from regression_node.signals.encoding import Encoding
 
-_MOST_OUTPUTS = 8  # drawn; the table at the end has them all
+_FIRST_OUTPUTS, _MOST_OUTPUTS = 4, 16  # drawn at once, and after a click
 _WORTHWHILE_GAIN = 0.1
 _NEGLIGIBLE_ERROR = 1e-3
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -61,7 +61,7 @@ def render(
         if isinstance(model, Motion)
         else _predictions(findings.comparison),
         tag("div", _learning(curve, is_motion), _calibration(findings), class_="two"),
-        _validation(validations, model.report_),
+        _validation(validations, model.report_, is_motion),
         _details(findings, remarks),
     )
     return "<!doctype html>\n" + tag("html", head, body, lang="en")
@@ -103,21 +103,22 @@ def _predictions(comparison: Comparison | None) -> Html:
         return tag("section", heading, tag("p", "No rows could be held out."))
     errors = comparison.nmse_each
     varying = np.flatnonzero(comparison.varies)
-    shown = np.sort(varying[np.argsort(-errors[varying])][:_MOST_OUTPUTS])
     pictures = [
         picture(
             plots.predictions(comparison, output),
             "Observed and predicted values",
             f"{comparison.names[output]}: nMSE {figure(errors[output], '.2g')}",
         )
-        for output in shown
+        for output in varying[np.argsort(-errors[varying])][:_MOST_OUTPUTS]
     ]
-    worst = f" These are the {len(shown)} worst outputs." if len(shown) < len(varying) else ""
+    first, rest = pictures[:_FIRST_OUTPUTS], pictures[_FIRST_OUTPUTS:]
+    more = tag("details", tag("summary", f"{len(rest)} more"), tag("div", *rest, class_="two"))
     return tag(
         "section",
         heading,
-        hint(f"Tested rows in order. Dots are observed; blue is the mean and its 95% band.{worst}"),
-        tag("div", *pictures, class_="two"),
+        hint("Worst output first. Dots are observed; blue is the mean and its 95% band."),
+        tag("div", *first, class_="two"),
+        more if rest else "",
     )
 
 
@@ -182,7 +183,10 @@ def advice(curve: LearningCurve) -> str:
         return "Hardly: the error is already negligible."
     if curve.gain < _WORTHWHILE_GAIN:
         return "More of the same would hardly help: the later half of the data gained little."
-    return f"Probably: the later half of the data cut the error by {curve.gain:.0%}."
+    gain = f"the later half of the data cut the error by {curve.gain:.0%}"
+    if curve.errors[-1] >= curve.errors[-2]:
+        return f"Perhaps: {gain}, but the last part added nothing."
+    return f"Probably: {gain}."
 
 
 def _calibration(findings: Findings) -> Html:
@@ -201,9 +205,14 @@ def _calibration(findings: Findings) -> Html:
     return tag("section", heading, tag("p", reading), picture(svg, "Calibration"))
 
 
-def _validation(curves: list[ValidationCurve], report: FitReport) -> Html:
+def _validation(curves: list[ValidationCurve], report: FitReport, is_motion: bool) -> Html:
     pictures = [picture(plots.validation(each), "Validation curve", each.name) for each in curves]
     reading = f"Blue is the best at each value, and the ring the choice, made on {report.folds}."
+    if is_motion:
+        reading += (
+            " A motion's regressor learns only how demonstrations depart from their mean, so "
+            "values near 1 are normal."
+        )
     return tag(
         "section",
         tag("h2", "Validation curves"),
@@ -220,9 +229,6 @@ def _details(findings: Findings, remarks: list[str]) -> Html:
         f"Hyperparameters: {describe_hyperparameters(report.hyperparameters)}",
         *remarks,
     ]
-    rows = [
-        [each["name"], figure(each["nmse"]), figure(each["rmse"]), f"{each['coverage']:.0%}"]
-        for each in findings.per_output()
-    ]
-    outputs = table(["Output", "nMSE", "RMSE", "95% coverage"], rows) if rows else ""
+    header, *rows = findings.output_table()
+    outputs = table(header, rows) if rows else ""
     return tag("details", tag("summary", "Signals, notes and each output"), bullets(facts), outputs)

@@ -11,12 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import (
-    LogLocator,
-    MaxNLocator,
-    NullFormatter,
-    PercentFormatter,
-)
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 from scipy.special import erf
 
 from regression_node.cli.report_validation import ValidationCurve
@@ -27,6 +22,7 @@ from regression_node.selection.metrics import Z_95
 
 _MODEL, _DATA, _FAINT, _MARK = "#1565c0", "#222222", "#aab2bb", "#e65100"
 _MOST_POINTS = 600  # in one line
+_CHOPPY = 0.3  # the mean step between neighbouring rows, in standard deviations
 _PLAIN = "{x:g}"
 _STYLE: Any = {
     "font.size": 9,
@@ -48,14 +44,20 @@ def _canvas(svg: io.StringIO, across: str, up: str, size: tuple[float, float]) -
 
 def predictions(comparison: Comparison, output: int) -> str:
     rows = evenly_spaced(len(comparison.mean), _MOST_POINTS)
-    mean, band = comparison.mean[:, output], Z_95 * np.sqrt(comparison.variance[:, output])
-    with _canvas(svg := io.StringIO(), "", "", (4.8, 1.7)) as axes:
-        for part in np.split(rows, np.searchsorted(rows, comparison.breaks)):
+    breaks, across = np.searchsorted(rows, comparison.breaks), "tested rows, in order"
+    mean = comparison.mean[rows, output]
+    if np.mean(np.abs(np.diff(mean))) > _CHOPPY * mean.std():
+        # In their own order these would be a scribble that hides the band.
+        rows, breaks = rows[np.argsort(mean)], breaks[:0]
+        across = "tested rows, from the lowest prediction to the highest"
+    mean, band = comparison.mean[rows, output], Z_95 * np.sqrt(comparison.variance[rows, output])
+    with _canvas(svg := io.StringIO(), across, "", (4.8, 1.8)) as axes:
+        for part in np.split(np.arange(len(rows)), breaks):
             low, high = mean[part] - band[part], mean[part] + band[part]
-            axes.fill_between(part, low, high, color=_MODEL, alpha=0.18, linewidth=0)
+            axes.fill_between(part, low, high, color=_MODEL, alpha=0.25, linewidth=0)
             axes.plot(part, mean[part], color=_MODEL, linewidth=1)
-        size = 1.3 if len(rows) > 100 else 3
-        axes.plot(rows, comparison.observed[rows, output], "o", color=_DATA, ms=size, mew=0)
+        size = 1.6 if len(rows) > 100 else 3
+        axes.plot(comparison.observed[rows, output], "o", color=_DATA, ms=size, mew=0)
         axes.set_xticks([])
         axes.margins(x=0.01)
     return svg.getvalue()
@@ -102,7 +104,8 @@ def validation(curve: ValidationCurve) -> str:
             axes.set_xlim(-0.5, len(labels) - 0.5)
         elif distinct[0] == 0 and distinct[-1] > 10 * distinct[1]:
             axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(distinct[1])))
-            axes.xaxis.get_major_locator().set_params(numticks=5)
+            decades = np.arange(np.floor(np.log10(distinct[-1])), np.log10(distinct[1]) - 1e-9, -1)
+            axes.set_xticks([0, *10 ** decades[:: 1 + len(decades) // 4]])
             axes.xaxis.set_major_formatter(_PLAIN)
         elif not _log_if_wide(axes, "x", distinct) and places.dtype.kind == "i":
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -123,18 +126,16 @@ def paths(
     columns: list[int],
 ) -> str:
     """Draws two columns of each (steps, dimensions) path."""
-    with _canvas(svg := io.StringIO(), "", "", (3.2, 2.8)) as axes:
+
+    def drawn(path: np.ndarray) -> np.ndarray:
+        return path[evenly_spaced(len(path), _MOST_POINTS)].T[columns]
+
+    with _canvas(svg := io.StringIO(), "", "", (3.2, 2.4)) as axes:
         for group, colour, style in ((learned, _FAINT, "-"), (tested, _DATA, ":")):
             for path in group:
-                axes.plot(
-                    *path[evenly_spaced(len(path), _MOST_POINTS)].T[columns], style, color=colour
-                )
+                axes.plot(*drawn(path), style, color=colour)
         for path in rollouts:
-            axes.plot(
-                *path[evenly_spaced(len(path), _MOST_POINTS)].T[columns],
-                color=_MODEL,
-                linewidth=1.4,
-            )
+            axes.plot(*drawn(path), color=_MODEL, linewidth=1.2)
             axes.plot(*path[0, columns], "o", color=_MODEL, ms=4)
         axes.plot(*goal[columns], "*", color=_MARK, ms=12)
         axes.locator_params(nbins=5)
@@ -151,7 +152,7 @@ def planned_path(
         return travelled / travelled[-1]
 
     mean, band = planned[:, column], Z_95 * np.sqrt(variance)
-    with _canvas(svg := io.StringIO(), "share of the way", "", (3.2, 1.8)) as axes:
+    with _canvas(svg := io.StringIO(), "share of the way", "", (3.2, 2.4)) as axes:
         for path in demonstrations:
             axes.plot(way(path), path[:, column], color=_FAINT, linewidth=0.7)
         axes.fill_between(way(planned), mean - band, mean + band, color=_MODEL, alpha=0.18, lw=0)

@@ -66,12 +66,15 @@ def compare_held_out(model: SignalModel, trained_y: np.ndarray | None) -> Compar
     observed = model.decode(held_out.target)[0]
     mean, variance = model.decode(held_out.mean, held_out.variance)
     steps = np.diff(held_out.rows)
+    scale = output_variance(model, observed)
+    if trained_y is not None:  # the fit's own score divides by the variance of all its rows
+        scale = _first_positive(output_variance(model, trained_y), scale)
     return Comparison(
         model.schema.output_names,
         observed,
         Encoding(model.schema.outputs).nearest(mean, observed),
         variance,
-        output_variance(model, observed if trained_y is None else np.vstack([trained_y, observed])),
+        scale,
         np.flatnonzero(steps > 3 * np.median(steps)) + 1,
     )
 
@@ -84,7 +87,7 @@ def compare(
     mean, variance, confidence = predict_rows(model, x)
     scale = output_variance(model, y)
     if trained_y is not None:  # an output that rests here can still be predicted wrongly
-        scale = np.where(scale > 0, scale, output_variance(model, trained_y))
+        scale = _first_positive(scale, output_variance(model, trained_y))
     observed = Encoding(model.schema.outputs).nearest(y, mean)
     breaks = np.flatnonzero(np.diff(episode)) + 1
     return Comparison(
@@ -109,3 +112,7 @@ def output_variance(model: SignalModel, y: np.ndarray) -> np.ndarray:
     continuous = encoding.nearest(y, encoding.centre(y)[None])
     varies = np.ptp(continuous, axis=0) > 1e-12 * np.maximum(np.abs(continuous[0]), 1e-3)
     return np.where(varies, continuous.var(axis=0), 0.0)
+
+
+def _first_positive(preferred: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return np.where(preferred > 0, preferred, otherwise)

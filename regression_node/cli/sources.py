@@ -15,8 +15,9 @@ from regression_node.cli.stored_model import StoredModel
 from regression_node.configuration import load_config
 from regression_node.configuration.settings import Config
 from regression_node.errors import ConfigError, DataError, StorageError
-from regression_node.recordings.bags import is_bag, read_bags
-from regression_node.recordings.episodes import find_skill, read_skill
+from regression_node.recordings.bag_file import is_bag
+from regression_node.recordings.bags import read_bag
+from regression_node.recordings.episodes import EPISODES_FOLDER, find_skill, read_skill
 from regression_node.recordings.recording import Recording
 from regression_node.recordings.table_columns import ColumnChoice, choose_schema
 from regression_node.recordings.table_files import open_table
@@ -78,7 +79,7 @@ def read_sources(paths: Sequence[Path], request: Request) -> Recording:
         if request.schema is None:
             by_name = replace(request.columns, inputs=(), outputs=())
             request = replace(request, schema=parts[0].schema, columns=by_name)
-        if sum(len(episode.x) for part in parts for episode in part.episodes) > limits.MAX_ROWS:
+        if sum(part.rows for part in parts) > limits.MAX_ROWS:
             raise DataError(f"the sources hold over {limits.MAX_ROWS:,} rows; give fewer")
     whole = Recording(request.schema or parts[0].schema, [])
     for part in parts:
@@ -88,11 +89,6 @@ def read_sources(paths: Sequence[Path], request: Request) -> Recording:
     if not whole.episodes:
         raise DataError(f"there are no rows in {listed([str(path) for path in paths])}")
     return whole
-
-
-def remarks_on(dropped: dict[str, int], notes: list[str]) -> list[str]:
-    lost = sorted(dropped.items(), key=lambda item: -item[1])
-    return [f"dropped {counted(count, 'row')}: {reason}" for reason, count in lost] + notes
 
 
 def _read_source(path: Path, request: Request) -> Recording:
@@ -115,12 +111,7 @@ def _read_bag(path: Path, request: Request) -> Recording:
     own_schema = None if schema is None or _is_from_table(schema) else schema
     if own_schema and (mismatch := schema_mismatch(config, own_schema)):
         raise ConfigError(f"the config is for other signals than the model: {mismatch}")
-    recording = read_bags(
-        [path],
-        config,
-        own_schema,
-        lambda done, total: announce(f"reading {path.name}", done, total),
-    )
+    recording = read_bag(path, config, own_schema)
     _check_widths(path, recording.schema, schema)
     return recording
 
@@ -129,8 +120,15 @@ def _read_skill(path: Path, request: Request) -> Recording:
     config, schema = request.config, request.schema
     if request.columns.inputs or request.columns.outputs:
         raise ConfigError(f"{path} is a data_dir, whose signals are fixed; leave out --inputs")
-    recording = read_skill(find_skill(path, config.skill if config else "default") or path)
+    skill = config.skill if config else "default"
+    folder = find_skill(path, skill) or path
+    if skill != "default" and folder not in (path, path / skill):
+        raise DataError(f"{path} has no skill '{skill}'; name the skill's own folder")
+    recording = read_skill(folder)
     if schema is None:
+        own_task = "mapping" if recording.schema.outputs else "motion"
+        if request.task not in (None, own_task):
+            raise ConfigError(f"{path} was recorded for a {own_task}, not a {request.task}")
         if config and (mismatch := schema_mismatch(config, recording.schema)):
             raise ConfigError(f"{path} was recorded for other signals: {mismatch}")
         return recording
@@ -174,7 +172,8 @@ def _check_widths(path: Path, found: Schema, needed: Schema | None) -> None:
 
 
 def _is_plain_folder(path: Path) -> bool:
-    return path.is_dir() and not is_bag(path) and find_skill(path) is None
+    holds_skills = (path / EPISODES_FOLDER).is_dir() or any(path.glob(f"*/{EPISODES_FOLDER}"))
+    return path.is_dir() and not is_bag(path) and not holds_skills
 
 
 def _contents(folder: Path) -> list[Path]:

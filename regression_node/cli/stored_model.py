@@ -102,6 +102,15 @@ class StoredModel:
         return self.schema.output_names
 
     @property
+    def fit_notes(self) -> list[str]:
+        """Without what only the families that lost have to say."""
+        report = self.model.report_
+        rivals = [own for family, own in report.families.items() if family != report.family]
+        theirs = {note for rival in rivals for note in rival.notes}
+        ours = report.families.get(report.family, report).notes
+        return [note for note in dict.fromkeys(report.notes) if note in ours or note not in theirs]
+
+    @property
     def sample(self) -> list[Episode]:
         """The training rows that the file keeps."""
         if self.origin is None:
@@ -114,14 +123,14 @@ class StoredModel:
         x, y, _ = stack(episodes)
         held_out = self.model.report_.held_out
         if self.origin:
-            known, given = _distinct(np.hstack([self.origin.x, self.origin.y])), np.hstack([x, y])
+            kept, given = np.hstack([self.origin.x, self.origin.y]), np.hstack([x, y])
         elif held_out and self.task == "mapping":
-            known, given = _distinct(held_out.target), Encoding(self.schema.outputs).encode(y)
-            if len(known) < len(held_out.target) / 2:  # a keyboard's few commands always recur
-                return None
+            kept, given = held_out.target, Encoding(self.schema.outputs).encode(y)
         else:
             return None
-        offered = _distinct(given)
+        known, offered = _distinct(kept), _distinct(given)
+        if len(known) < len(kept) / 10:  # a keyboard's few commands recur in every recording
+            return None
         return len(known & offered) > _COINCIDENCE * min(len(known), len(offered))
 
 

@@ -38,12 +38,17 @@ class Verdict:
 
 
 def needs_stretch_test(report: FitReport, inputs: int) -> bool:
-    """Short blocks can pass a useless model as a rough one; whole episodes cannot.
+    """Short blocks can pass a useless model as a rough one, and shuffled rows as a good one.
 
     A sweep of one input is exempt, as leaving a stretch of it out asks only for extrapolation.
     """
     worst = max(report.nmse or 0.0, report.cv_nmse)
-    return "blocks" in report.folds and inputs > 1 and _GOOD_NMSE < worst <= _USELESS_NMSE
+    is_doubtful = _mixes_neighbours(report) or ("blocks" in report.folds and worst > _GOOD_NMSE)
+    return is_doubtful and inputs > 1 and worst <= _USELESS_NMSE
+
+
+def _mixes_neighbours(report: FitReport) -> bool:
+    return "shuffled" in report.folds or "leave-one-out" in report.folds
 
 
 def judge_fit(report: FitReport, held_out: Comparison | None, stretches: float | None) -> Verdict:
@@ -65,9 +70,9 @@ def judge_fit(report: FitReport, held_out: Comparison | None, stretches: float |
             f"A linear model does as well (nMSE {report.baseline_nmse:.2g}), and ridge is smaller "
             "and faster."
         )
-    if "shuffled" in report.folds or "leave-one-out" in report.folds:
+    if _mixes_neighbours(report):
         warnings.append(
-            "The folds mix neighbouring rows. If the rows are a time series, this score flatters."
+            "The folds mix neighbouring rows. If the rows are a time series, their score flatters."
         )
     return Verdict(grade, headline, warnings)
 

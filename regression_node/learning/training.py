@@ -18,6 +18,7 @@ from regression_node.models.base import Regressor
 from regression_node.recordings.recording import Episode
 from regression_node.schema import Schema
 from regression_node.signals.encoding import Encoding
+from regression_node.signals.fields import listing
 
 MIN_ROWS = 10
 _FINEST_MOTION_STEP = 0.01  # seconds; a person's hand holds no detail beyond 100 Hz
@@ -81,7 +82,7 @@ def resample(schema: Schema, episodes: Sequence[Episode]) -> tuple[list[np.ndarr
     """Each episode's inputs at one even step in time, and that step in seconds."""
     timed = [(episode.time, episode.x) for episode in episodes if episode.time is not None]
     if len(timed) < len(episodes):
-        raise DataError("a motion needs the time of each row; give a time column or the rate")
+        raise DataError("a motion needs the time of each row; give --time or --rate")
     # A stamp that repeats or steps back cannot be interpolated.
     timed = [(time - time[0], x) for time, x in timed]
     advancing = [np.diff(np.maximum.accumulate(time), prepend=-1.0) > 0 for time, _ in timed]
@@ -130,20 +131,16 @@ def _check_values(schema: Schema, episodes: Sequence[Episode]) -> None:
         for columns in Encoding(blocks).quaternion_columns():
             if np.linalg.norm(values[:, columns], axis=1).min() < 1e-6:
                 raise DataError(
-                    f"the quaternion {_listed(names[columns])} is all zeros in some rows, which is "
+                    f"the quaternion {listing(names[columns])} is all zeros in some rows, which is "
                     "no rotation; check that the driver fills it"
                 )
     if not np.ptp(x, axis=0).any() or arm_stands_still(schema, x):
         raise DataError(
-            f"the robot stands still: the inputs ({_listed(schema.input_names)}) do not move; "
+            f"the robot stands still: the inputs ({listing(schema.input_names, 4)}) do not move; "
             "record while it moves, or choose other inputs"
         )
     if schema.outputs and not np.ptp(y, axis=0).any():
         raise DataError(
-            f"every output ({_listed(schema.output_names)}) is constant, so there is nothing to "
-            "learn; check that the driver fills it, or choose other outputs"
+            f"every output ({listing(schema.output_names, 4)}) is constant, so there is nothing "
+            "to learn; check that the driver fills it, or choose other outputs"
         )
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:4]) + (", ..." if len(names) > 4 else "")

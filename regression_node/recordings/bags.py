@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,57 +11,34 @@ import numpy as np
 from regression_node.configuration.settings import Config
 from regression_node.errors import ConfigError, DataError
 from regression_node.limits import MAX_RECORDING_BYTES, MAX_ROWS
-from regression_node.recordings.bag_description import describe_bag
-from regression_node.recordings.bag_file import Bag, is_bag, open_bag
-from regression_node.recordings.bag_starter import starter_config
+from regression_node.recordings.bag_file import Bag, open_bag
 from regression_node.recordings.recording import Episode, Recording
 from regression_node.schema import Schema
+from regression_node.selection.progress import announce
 from regression_node.signals.assembler import Row, RowAssembler
 from regression_node.signals.fields import listing
 
-__all__ = ["describe_bag", "is_bag", "read_bags", "starter_config"]
-
-Progress = Callable[[int, int], None]  # messages done and in all, for the bag being read
 _STRIDE = 2048  # messages between two packings of rows
 
 
-def read_bags(
-    paths: Iterable[str | Path],
-    config: Config,
-    schema: Schema | None = None,
-    progress: Progress | None = None,
-) -> Recording:
-    """Each bag is an episode, or several if time jumps in it. The first fixes the elements."""
-    paths = list(paths)
+def read_bag(path: str | Path, config: Config, schema: Schema | None = None) -> Recording:
+    """One episode, or several if time jumps. `schema` fixes the elements that `config` does not."""
     # Nothing is predicted here, so what queries would come from need not be in the bag.
     signals = {name: replace(signal, query=None) for name, signal in config.signals.items()}
-    config = replace(config, signals=signals)
-    recording = None
-    for path in paths:
-        assembler = RowAssembler(config, schema)
-        assembler.answer_queries = False
-        with open_bag(path) as bag:
-            earlier = sum(len(e.x) for e in recording.episodes) if recording else 0
-            warnings: dict[str, None] = {}
-            episodes = _pack(_assemble(bag, assembler, warnings, progress), earlier)
-        if not episodes or assembler.schema is None:
-            raise DataError(f"{path} gives no rows: {_why_no_rows(bag, assembler)}")
-        schema = assembler.schema
-        recording = recording or Recording(schema, [])
-        recording.episodes += episodes
-        recording.dropped += assembler.dropped
-        notes = [*bag.notes, *assembler.notes(), *warnings]
-        if len(episodes) > 1:
-            notes.append(f"jumps or gaps in time divide the bag into {len(episodes)} episodes")
-        recording.notes += [f"{Path(path).name}: {n}" if len(paths) > 1 else n for n in notes]
-    if recording is None:
-        raise DataError("no bag was given")
-    return recording
+    assembler = RowAssembler(replace(config, signals=signals), schema)
+    assembler.answer_queries = False
+    warnings: dict[str, None] = {}
+    with open_bag(path) as bag:
+        episodes = _pack(_assemble(bag, assembler, warnings))
+    if not episodes or assembler.schema is None:
+        raise DataError(f"{path} gives no rows: {_why_no_rows(bag, assembler)}")
+    notes = [*bag.notes, *assembler.notes(), *warnings]
+    if len(episodes) > 1:
+        notes.append(f"jumps or gaps in time divide {bag.path.name} into {len(episodes)} episodes")
+    return Recording(assembler.schema, episodes, assembler.dropped, notes)
 
 
-def _assemble(
-    bag: Bag, assembler: RowAssembler, warnings: dict[str, None], progress: Progress | None
-) -> Iterator[list[Row]]:
+def _assemble(bag: Bag, assembler: RowAssembler, warnings: dict[str, None]) -> Iterator[list[Row]]:
     """The rows, a few thousand at a time."""
     routes = {}
     for topic, expected in assembler.topics.items():
@@ -86,14 +63,11 @@ def _assemble(
             yield rows
             rows = []
             warnings.update(dict.fromkeys(assembler.warnings(arrival * 1e-9)))
-            if progress:
-                progress(done, max(total, done))
+            announce(f"reading {bag.path.name}", done, max(total, done))
     if assembler.mistake:
         raise ConfigError(f"{bag.path}: {assembler.mistake}")
     yield rows + assembler.flush()
     warnings.update(dict.fromkeys(assembler.warnings(np.inf)))
-    if progress:
-        progress(total, total)
 
 
 def _find_topic(bag: Bag, topic: str, expected: str | None) -> str:
@@ -115,15 +89,15 @@ def _find_topic(bag: Bag, topic: str, expected: str | None) -> str:
     return found
 
 
-def _pack(batches: Iterable[list[Row]], count: int) -> list[Episode]:
-    """`count` is the number of rows that are in memory already."""
+def _pack(batches: Iterable[list[Row]]) -> list[Episode]:
+    count = 0
     parts: list[list[np.ndarray]] = []
     for rows in filter(None, batches):
         parts.append([np.array(column) for column in zip(*rows, strict=True)])
         count += len(rows)
         most = min(MAX_ROWS, MAX_RECORDING_BYTES // (rows[0].x.nbytes + rows[0].y.nbytes))
         if count > most:
-            raise DataError(f"the bags give more than the limit of {most:,} rows; use fewer")
+            raise DataError(f"the bag gives more than the limit of {most:,} rows; split it")
     if not parts:
         return []
     time, x, y, starts = (np.concatenate(column) for column in zip(*parts, strict=True))

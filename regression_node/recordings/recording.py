@@ -25,3 +25,7 @@ class Recording:
     episodes: list[Episode]
     dropped: Counter[str] = field(default_factory=Counter)  # rows lost, by reason
     notes: list[str] = field(default_factory=list)  # one line each, such as a clock offset
+
+    @property
+    def rows(self) -> int:
+        return sum(len(episode.x) for episode in self.episodes)

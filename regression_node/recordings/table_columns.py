@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from regression_node.errors import ConfigError, DataError
 from regression_node.recordings.table_files import ArrayTable, Table
 from regression_node.schema import Block, Schema
+from regression_node.signals.fields import listing
 
 _TIME_NAME = re.compile(
     r"%?(t|time|time ?stamp|stamp|date ?time|elapsed( time)?|seconds)"
@@ -66,7 +67,7 @@ def find_column(table: Table, name: str) -> int:
         hint = f"did you mean '{close[0]}'? It has" if close else "it has"
         notes = "".join(f" ({note})" for note in table.notes)
         raise DataError(
-            f"{table.path} has no column '{name}'; {hint} {_listed(table.names)}{notes}"
+            f"{table.path} has no column '{name}'; {hint} {listing(table.names)}{notes}"
         )
     return found[0]
 
@@ -94,10 +95,8 @@ def _side(table: Table, patterns: Sequence[str], known: list[str], array: str) -
         return [table.names[find_column(table, name)] for name in known]
     if has_array:
         return _expand(table, [array])
-    option = "--inputs" if array == "X" else "--outputs (or give --task motion)"
-    raise ConfigError(
-        f"name the {option} among the columns of {table.path}: {_listed(table.names)}"
-    )
+    option = "--inputs" if array == "X" else "--outputs, or --task motion"
+    raise ConfigError(f"give {option}; the columns of {table.path} are: {listing(table.names)}")
 
 
 def _expand(table: Table, patterns: Sequence[str]) -> list[str]:
@@ -143,8 +142,3 @@ def _named(table: Table, name: str) -> list[int]:
 
 def _fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 24} more (see `regression inspect`)" if len(names) > 24 else ""
-    return ", ".join(names[:24]) + more

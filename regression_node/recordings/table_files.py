@@ -20,12 +20,16 @@ from regression_node import limits
 from regression_node.errors import DataError, StorageError
 from regression_node.recordings.table_layout import find_layout, split_rows
 from regression_node.recordings.table_numbers import EMPTY, INVALID, UnclearNumber, tidy, to_numbers
+from regression_node.selection.progress import announce
 
 _SAMPLE_CHARACTERS = 200_000  # enough to see the layout
 _SAMPLE_LINES = 20  # however wide they are
 _CHUNK_ROWS = 5_000  # held as text at one time
 _CLOCK_TIME = re.compile(r"(?:(\d{4}-\d\d-\d\d)[T ]|.*\d,? )?(\d\d?):(\d\d:\d\d\S*)")
 _SUMMARY = re.compile(r"(grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
+
+# A data row's line, number and part, and its cells, at least one for each name.
+_Row = tuple[tuple[int, int, int], list[str]]
 
 
 @dataclass
@@ -67,14 +71,13 @@ class TextTable:
         dropped: Counter[str] = Counter()
         codes: dict[str, float] = {"": EMPTY}
         values, places = [np.empty((0, len(wanted)))], [np.empty((0, 3), dtype=int)]
-        rows = self._rows(dropped)
-        while chunk := list(islice(rows, _CHUNK_ROWS)):
+        for chunk in self._chunks(dropped):
             places.append(np.array([place for place, _ in chunk]))
             values.append(np.empty((len(chunk), len(wanted))))
             for target, column in zip(values[-1].T, wanted, strict=True):
                 cells = [row[column] for _, row in chunk]
                 if column == label:
-                    target[:] = [codes.setdefault(tidy(cell), len(codes)) for cell in cells]
+                    target[:] = [codes.setdefault(_label(cell), len(codes)) for cell in cells]
                     continue
                 try:
                     target[:] = self._numbers(cells, column)
@@ -93,35 +96,40 @@ class TextTable:
             return np.array([_clock_seconds(cell.strip()) for cell in cells])
         return to_numbers(cells, self._layout.marks[column])
 
-    def _rows(self, dropped: Counter[str]) -> Iterator[tuple[tuple[int, int, int], list[str]]]:
-        """Each data row's line, number and part, and its cells, at least one for each name."""
-        layout, width = self._layout, len(self.names)
-        number = part = 0
+    def _chunks(self, dropped: Counter[str]) -> Iterator[list[_Row]]:
+        size = self.path.stat().st_size
         with self._open() as file:
-            reader = split_rows(file, layout.separator)
+            rows = self._rows(file, dropped)
             try:
-                line = 0
-                for row in islice(reader, layout.first_row, None):
-                    # Left alone, a stray quote would silently swallow the rows after it.
-                    if line and reader.line_num > line + 1 and self._holds_rows(row):
-                        raise csv.Error(f"the quote opened on line {line + 1} is not closed")
-                    line = reader.line_num
-                    if not "".join(row).strip() or row[0].startswith(("# ", "```")):
-                        continue
-                    if layout.header and _same_cells(row, layout.header):
-                        part += 1
-                        continue
-                    number += 1
-                    if number > limits.MAX_ROWS:
-                        raise csv.Error(f"it has more than {limits.MAX_ROWS:,} rows")
-                    if len(row) < layout.least_cells or "".join(row[width:]).strip():
-                        dropped["more or fewer cells than the header"] += 1
-                    elif _SUMMARY.fullmatch(row[0].strip()):
-                        dropped["a summary of other rows"] += 1
-                    else:
-                        yield (line, number, part), row + [""] * (width - len(row))
+                while chunk := list(islice(rows, _CHUNK_ROWS)):
+                    announce(f"reading {self.path.name}", min(file.buffer.tell(), size), size)
+                    yield chunk
             except csv.Error as error:
                 raise DataError(f"{self.path} cannot be read: {error}; mend or split it") from error
+
+    def _rows(self, file: TextIO, dropped: Counter[str]) -> Iterator[_Row]:
+        layout, width = self._layout, len(self.names)
+        line = number = part = 0
+        reader = split_rows(file, layout.separator)
+        for row in islice(reader, layout.first_row, None):
+            # Left alone, a stray quote would silently swallow the rows after it.
+            if line and reader.line_num > line + 1 and self._holds_rows(row):
+                raise csv.Error(f"the quote opened on line {line + 1} is not closed")
+            line = reader.line_num
+            if not "".join(row).strip() or row[0].startswith(("# ", "```")):
+                continue
+            if layout.header and _same_cells(row, layout.header):
+                part += 1
+                continue
+            number += 1
+            if number > limits.MAX_ROWS:
+                raise csv.Error(f"it has more than {limits.MAX_ROWS:,} rows")
+            if len(row) < layout.least_cells or "".join(row[width:]).strip():
+                dropped["more or fewer cells than the header"] += 1
+            elif _SUMMARY.fullmatch(row[0].strip()):
+                dropped["a summary of other rows"] += 1
+            else:
+                yield (line, number, part), row + [""] * (width - len(row))
 
     def _holds_rows(self, row: list[str]) -> bool:
         separators = len(self.names) - 1
@@ -191,6 +199,11 @@ def _check_size(path: Path, size: int) -> None:
             f"{path} holds {size >> 20} MB, over the limit of "
             f"{limits.MAX_RECORDING_BYTES >> 20} MB; export fewer rows or columns"
         )
+
+
+def _label(cell: str) -> str:
+    """Typed by hand, `Left.` is the same label as `left`, and `1.0` as `1`."""
+    return re.sub(r"\.0*$", "", " ".join(tidy(cell).casefold().split()))
 
 
 def _same_cells(row: list[str], header: list[str]) -> bool:

@@ -63,8 +63,9 @@ def to_numbers(cells: Sequence[str], marks: set[str]) -> np.ndarray:
     """One column's values, given its known decimal marks; EMPTY or INVALID where there is none."""
     if "," not in marks:
         try:
-            values = np.array(cells, dtype=float)
-            return np.where(np.isfinite(values), values, INVALID)
+            values = np.array([cell or "0" for cell in cells], dtype=float)
+            values[~np.isfinite(values)] = INVALID
+            return np.where(list(map(bool, cells)), values, EMPTY)
         except ValueError:
             pass
     return np.array([_to_number(cell, marks, index) for index, cell in enumerate(cells)])

@@ -23,6 +23,7 @@ from regression_node.schema import Schema
 _SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _MOST_BACKWARD_STEPS = 0.2  # with a larger share of them, the rows are not in time order
 _JUMP_BACK, _JUMP_AHEAD = 3, 100  # periods; smaller steps are jitter and lost messages
+_SHORTEST_EPISODE = 3  # rows
 _REACH = 1.5  # of a column's own period: how far away in time its value may be borrowed
 
 
@@ -47,6 +48,12 @@ def read_table(table: Table, schema: Schema, choice: ColumnChoice) -> Recording:
     _check_columns(table, names, columns)
 
     groups = _groups(columns, None if label is None else columns.values[:, -1])
+    strays = [group for group in groups if len(group) < _SHORTEST_EPISODE]
+    if label is not None and 0 < len(strays) < len(groups) / 2:
+        recording.notes.append(
+            f"{table.path.name}: hardly any other row has the '{table.names[label]}' of row "
+            f"{columns.rows[strays[0][0]]}, so it is an episode of its own; is it mistyped?"
+        )
     time = None
     if choice.rate:
         time = (columns.rows - 1) / choice.rate
@@ -54,8 +61,8 @@ def read_table(table: Table, schema: Schema, choice: ColumnChoice) -> Recording:
         time = _seconds(table, clock, columns.values[:, len(wanted)], recording.notes)
     runs = groups if time is None else _runs_in_time(table, time, groups, recording)
 
-    started = np.isnan(values)[~np.isnan(values).all(axis=1)]
-    is_sparse = started.any(axis=1).mean() >= 0.5
+    empty = np.isnan(values)
+    is_sparse = empty[~empty.all(axis=1)].any(axis=1).mean() >= 0.5  # as PlotJuggler writes
     for run in runs:
         rows = values[run]
         if is_sparse and time is not None:
@@ -78,12 +85,12 @@ def read_table(table: Table, schema: Schema, choice: ColumnChoice) -> Recording:
     return recording
 
 
-def describe_table(table: Table, choice: ColumnChoice) -> dict[str, Any]:
+def describe_table(table: Table) -> dict[str, Any]:
     """Its size, rate, columns and problems, as JSON values."""
     everything = range(len(table.names))
     columns = table.read(everything, label=None, optional=everything)
     problems = table.notes + [f"{n} rows are left out: {why}" for why, n in columns.dropped.items()]
-    clock, label = time_column(table, choice.time), episode_column(table, choice.episode)
+    clock, label = time_column(table, None), episode_column(table, None)
     time = None if clock is None else _seconds(table, clock, columns.values[:, clock], problems)
     period = 0.0 if time is None else _period(time[np.isfinite(time)])
     described = []

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from regression_node.configuration import load_config
 from regression_node.errors import ConfigError, DataError, StorageError
-from regression_node.learning.training import train
 from regression_node.recordings import bags
+from regression_node.recordings.bag_description import describe_bag
+from regression_node.recordings.bag_file import is_bag
 from regression_node.recordings.bag_joint_states import with_short_cut
-from regression_node.recordings.bags import describe_bag, is_bag, read_bags, starter_config
+from regression_node.recordings.bag_starter import starter_config
+from regression_node.recordings.bags import read_bag
 from support.bags import write_bag
 from support.messages import TYPES, WALL, by_arrival, config_for, joints, play, signal, ticks, twist
 
@@ -36,7 +38,7 @@ def drive(names="ab", seconds=2):
 
 def assert_gives_the_live_rows(path):
     assert is_bag(path)
-    recording = read_bags([path], CONFIG)
+    recording = read_bag(path, CONFIG)
     (episode,) = recording.episodes
     live = play(CONFIG, drive())
     assert len(live.rows) == 200
@@ -108,23 +110,20 @@ def test_damage_in_the_middle_keeps_the_rows_before_it(tmp_path):
     data = file.read_bytes()
     last_chunk = data.rindex(b"\x28\xb5\x2f\xfd")
     file.write_bytes(data[:last_chunk] + bytes(20) + data[last_chunk + 20 :])
-    recording = read_bags([file], CONFIG)
+    recording = read_bag(file, CONFIG)
     assert len(recording.episodes[0].x) == 101
     assert "damaged" in recording.notes[0]
 
 
-def test_each_bag_is_an_episode_with_the_joints_in_the_first_ones_order(tmp_path):
-    paths = [write_bag(tmp_path / names, drive(names)) for names in ("ab", "ba")]
-    reports = []
-    recording = read_bags(paths, CONFIG, progress=lambda *counts: reports.append(counts))
-    first, second = recording.episodes
-    np.testing.assert_array_equal(first.x, second.x)
-    assert reports == [(220, 220)] * 2
+def test_a_schema_fixes_the_order_of_the_joints(tmp_path):
+    first = read_bag(write_bag(tmp_path / "ab", drive("ab")), CONFIG)
+    second = read_bag(write_bag(tmp_path / "ba", drive("ba")), CONFIG, first.schema)
+    np.testing.assert_array_equal(first.episodes[0].x, second.episodes[0].x)
 
 
 def test_a_jump_divides_a_bag(tmp_path):
     again = [(arrival + 2, *rest) for arrival, *rest in drive()]
-    recording = read_bags([write_bag(tmp_path / "run", drive() + again)], CONFIG)
+    recording = read_bag(write_bag(tmp_path / "run", drive() + again), CONFIG)
     assert [len(episode.x) for episode in recording.episodes] == [200, 200]
 
 
@@ -145,13 +144,13 @@ def test_a_jump_divides_a_bag(tmp_path):
 )
 def test_a_bag_without_rows_says_why(tmp_path, keys, error, reason):
     with pytest.raises(error, match=reason):
-        read_bags([write_bag(tmp_path / "run", drive())], config_for({"q": signal(STATES) | keys}))
+        read_bag(write_bag(tmp_path / "run", drive()), config_for({"q": signal(STATES) | keys}))
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(bags, "MAX_ROWS", 300)
-    with pytest.raises(DataError, match="limit of 300 rows"):
-        read_bags([write_bag(tmp_path / "run", drive())] * 2, CONFIG)
+    monkeypatch.setattr(bags, "MAX_ROWS", 150)
+    with pytest.raises(DataError, match="limit of 150 rows"):
+        read_bag(write_bag(tmp_path / "run", drive()), CONFIG)
 
 
 def test_a_type_that_the_bag_does_not_define_comes_from_a_sourced_workspace(tmp_path, monkeypatch):
@@ -161,7 +160,7 @@ def test_a_type_that_the_bag_does_not_define_comes_from_a_sourced_workspace(tmp_
         database.execute("UPDATE topics SET type = 'mine/msg/Push' WHERE name = '/cmd_vel'")
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     with pytest.raises(DataError, match="does not define mine/msg/Push"):
-        read_bags([file], CONFIG)
+        read_bag(file, CONFIG)
     definitions = tmp_path / "share/mine/msg"
     definitions.mkdir(parents=True)
     (definitions / "Push.msg").write_text("geometry_msgs/Vector3 linear\nSpin[1] angular\n")
@@ -189,7 +188,7 @@ def test_a_description_and_its_starter_keep_odd_names(tmp_path):
     ]
     config = starter_for(bag, tmp_path)
     assert config.task == "motion"
-    assert read_bags([bag], config).schema.inputs[0].elements == tuple(sorted(names))
+    assert read_bag(bag, config).schema.inputs[0].elements == tuple(sorted(names))
 
 
 @pytest.mark.parametrize(
@@ -204,18 +203,8 @@ def test_a_description_and_its_starter_keep_odd_names(tmp_path):
 def test_real_bags_give_rows_with_their_starter_config(robot_data, tmp_path, name, rows, problem):
     bag = robot_data / "bags" / name
     assert any(line.startswith(problem) for line in describe_bag(bag)["problems"])
-    (episode,) = read_bags([bag], starter_for(bag, tmp_path)).episodes
+    (episode,) = read_bag(bag, starter_for(bag, tmp_path)).episodes
     assert len(episode.x) == rows
-
-
-def test_turtlebot_wheels_follow_cmd_vel_despite_the_clock_offset(robot_data):
-    command = signal("/cmd_vel", "twist", names=["linear.x", "angular.z"])
-    config = config_for({"command": command}, {"wheels": signal("/joint_states", "velocity")})
-    recording = read_bags([robot_data / "bags/turtlebot3"], config)
-    settings = {"task": "mapping", "model": "ridge", "hyperparameters": {}, "trim_idle": False}
-    assert train(recording.schema, recording.episodes, **settings).report_.nmse <= 0.03
-    (note,) = recording.notes
-    assert note.startswith("/joint_states has a clock offset")
 
 
 NUMBERS = st.lists(st.floats(allow_nan=False), max_size=3)

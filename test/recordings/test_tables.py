@@ -162,11 +162,17 @@ def test_time_is_read_in_seconds(read, name, write):
         "q,tau\n" + "1,2\n" * 12 + "q,tau\n" + "3,4\n" * 12,
         "episode,q,tau\n" + "left,1,2\nright,3,4\n" * 12,
         "episode,q,tau\n" + ("{},1,2\n" + ",1,2\n" * 11).format("a") + "b,3,4\n" * 12,
+        "episode,q,tau\n" + "left,1,2\n Left.,1,2\n1,3,4\n1.0,3,4\n" * 6,
     ],
-    ids=["time restarts", "header repeats", "labels", "label in the first row only"],
+    ids=["time restarts", "header repeats", "labels", "label in the first row", "sloppy labels"],
 )
 def test_episodes_are_told_apart(read, content):
     assert [len(episode.x) for episode in read(content).episodes] == [12, 12]
+
+
+def test_a_mistyped_episode_label_is_pointed_out(read):
+    recording = read("episode,q,tau\n" + "left,1,2\nright,3,4\n" * 5 + "rihgt,3,4\n")
+    assert "'episode' of row 11" in recording.notes[0]
 
 
 def test_columns_are_chosen_by_name_or_glob_in_the_order_given(read):
@@ -210,7 +216,7 @@ def test_a_table_over_the_limit_is_refused(read, monkeypatch):
 def test_description_names_rate_and_problems(tmp_path):
     path = tmp_path / "log.csv"
     path.write_text(each_line(lambda line: line + (",idle,who" if "tau" in line else ",0,arm 1")))
-    description = describe_table(open_table(path), ColumnChoice())
+    description = describe_table(open_table(path))
     assert (description["rows"], description["time"]) == (12, "time")
     assert description["rate"] == pytest.approx(10)
     assert description["problems"] == ["who holds no numbers", "constant: idle"]
