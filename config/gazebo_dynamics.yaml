@@ -29,3 +29,4 @@
       names: [base_yaw, shoulder, elbow, forearm_roll, wrist_pitch, tool_roll]
       min: [-20.0, -50.0, -25.0, -8.0, -8.0, -4.0]  # N m
       max: [20.0, 50.0, 25.0, 8.0, 8.0, 4.0]
+      max_rate: [40.0, 80.0, 40.0, 15.0, 15.0, 8.0]  # N m/s

@@ -1,7 +1,8 @@
 """Carries states, commands and the clock between Gazebo and ROS, and sets Gazebo's pace.
 
-The world moves on one tick at a time: never faster than real time, and only once the nodes in the
-loop have answered. A slow machine therefore slows the simulation instead of changing its outcome.
+The world moves on one tick at a time, and only once the nodes in the loop have answered. A slow
+machine therefore slows the simulation instead of changing its outcome. With `real_time`, a fast
+machine does not hurry it.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from regression_node.nodes.loop import Loop
 from regression_node.simulation.gazebo import scenes
 
 _LEARNER_LAG_TICKS = 1  # how many states the learner may leave unanswered
-_PATIENCE_SECONDS = 1.0  # a learner that is silent for longer is no longer waited for
+_PATIENCE_SECONDS = 2.0  # a learner that is silent for longer is no longer waited for
 
 
 class GazeboAdapter(Node):
@@ -31,6 +32,8 @@ class GazeboAdapter(Node):
         robots = {"motion": VelocityArm, "dynamics": TorqueArm, "teleop": Base}
         self._loop = Loop(self)
         self.robot = robots[scene](self)
+        is_paced = self.declare_parameter("real_time", True).value
+        self._shortest_tick = self.robot.world.tick / 1e9 if is_paced else 0.0  # wall seconds
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
 
         # Simulated times in ns: how far each party has got. Infinity holds nothing back.
@@ -46,7 +49,7 @@ class GazeboAdapter(Node):
     def run(self) -> None:
         world = self.robot.world
         while not self._loop.asked_to_end:
-            due = time.monotonic() + world.tick / 1e9
+            due = time.monotonic() + self._shortest_tick
             state = world.step()
             if state is None:
                 self.get_logger().info("waiting for Gazebo", throttle_duration_sec=10.0)
@@ -57,7 +60,8 @@ class GazeboAdapter(Node):
             self._clock_publisher.publish(Clock(clock=stamp))
             self.robot.publish(state, stamp)
             while not self._wait_for_nodes(due):
-                self._predicted = math.inf
+                if self._learner_is_behind():
+                    self._predicted = math.inf
                 if self._controlled < self._now:  # it may have started after the state went out
                     self.robot.publish(state, stamp)
 
@@ -75,8 +79,11 @@ class GazeboAdapter(Node):
             self._loop.serve()
 
     def _all_answered(self) -> bool:
-        predicted = self._predicted + _LEARNER_LAG_TICKS * self.robot.world.tick
-        return min(self._allowed - 1, self._controlled, predicted) >= self._now
+        others = min(self._allowed - 1, self._controlled)
+        return others >= self._now and not self._learner_is_behind()
+
+    def _learner_is_behind(self) -> bool:
+        return self._predicted + _LEARNER_LAG_TICKS * self.robot.world.tick < self._now
 
     def _on_run_until(self, limit: Time) -> None:
         self._allowed = _nanoseconds(limit)

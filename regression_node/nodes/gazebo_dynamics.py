@@ -17,18 +17,18 @@ from regression_node.nodes.gazebo_operator import Operator, perform
 from regression_node.simulation.gazebo import scenes
 from regression_node.simulation.gazebo.teachers import BLEND_SECONDS
 
-_PRACTICE, _UNSEEN = 1, 2  # the controller's trajectories
-_TEST_SECONDS = 10.0
-_PRACTICE_SECONDS = 30.0
-_PAYLOAD_SECONDS = 35.0
-_FIRST_FIT_SECONDS = 300.0
+_UNSEEN, _PRACTICE = 1, (2, 3, 4, 5)  # the controller's trajectories
+_TEST_SECONDS = 10.0  # the rest of the first cycle, so nothing in it has been met before
+_PRACTICE_SECONDS = 3.0  # on each, after blending into it
+_PAYLOAD_SECONDS = 31.0
 
 
 def _call(operator: Operator, kind: Any, service: str, request: Any) -> Any:
     client = operator.node.create_client(kind, service)
-    operator.wait_for(client.service_is_ready, service)
-    answer = client.call_async(request)
-    operator.wait_for(answer.done, f"an answer from {service}")
+    with operator.paused():
+        operator.wait_for(client.service_is_ready, service)
+        answer = client.call_async(request)
+        operator.wait_for(answer.done, f"an answer from {service}")
     return answer.result()
 
 
@@ -52,22 +52,25 @@ def _script(operator: Operator) -> dict[str, Any]:
     )
     subscribe(JointState, scenes.JOINT_STATES, lambda m: note(torques, m, m.effort), 100)
     operator.wait_for(lambda: references, "the controller")
-    operator.run(BLEND_SECONDS)
     trace: dict[str, Any] = {}
 
     operator.say("PD alone on the test trajectory, before the learner is started")
     _switch_to(operator, _UNSEEN)
     trace["pd_alone"] = operator.run(_TEST_SECONDS)
 
-    _switch_to(operator, _PRACTICE)
+    _switch_to(operator, _PRACTICE[-1])
     operator.start_learner()
-    operator.say("learning on another trajectory")
-    state = lambda: operator.learner.state  # noqa: E731
-    operator.run(_FIRST_FIT_SECONDS, until=lambda: state()["fitting"] == "true")
-    operator.await_fit()
+    operator.say("learning on other trajectories")
+    began = operator.now
+    for trajectory in _PRACTICE:
+        _switch_to(operator, trajectory)
+        operator.run(_PRACTICE_SECONDS)
+    # The learner's own searches end when the machine lets them. This one ends before time goes on.
+    operator.refit()
     operator.enable()
-    operator.say(f"feed-forward on: {state()['message']}")
-    trace["practice"] = operator.run(_PRACTICE_SECONDS)
+    operator.say("feed-forward on")
+    operator.run(_PRACTICE_SECONDS)
+    trace["practice"] = operator.since(began)
 
     operator.say("the test trajectory")
     _switch_to(operator, _UNSEEN)
@@ -78,7 +81,7 @@ def _script(operator: Operator) -> dict[str, Any]:
     if not answer.success:
         raise RegressionNodeError(answer.message)
     trace["payload"] = operator.run(_PAYLOAD_SECONDS)
-    operator.say(operator.learner.status().message)
+    operator.say(operator.status())
     operator.wait_for(lambda: references[-1][0] >= trace["payload"][-1, 0], "the last reference")
     return trace | {
         "all": operator.since(references[0][0]),

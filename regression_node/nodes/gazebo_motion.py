@@ -16,10 +16,10 @@ from regression_node.simulation.gazebo.teachers import REACH_GOAL, REACH_START, 
 _DEMONSTRATIONS = 5
 _MODELS = ("gmr", "gpr", "svr")
 _UNSEEN_START = REACH_START + np.array([-0.12, 0.06, -0.11, 0.08, 0.11, -0.05])
-_PUSH = Vector3(x=-100.0, y=-40.0, z=-100.0)  # N, on the hand
+_PUSH = Vector3(x=-100.0, y=-40.0, z=-115.0)  # N, on the hand
 _TIME_ALLOWED = 20.0  # s
 _GAIN = 10.0  # 1/s; how firmly the teacher holds the arm to the path
-_PREVIEW = 0.02  # s
+_PREVIEW = 0.04  # s
 
 
 class ArmTeacher:
@@ -29,7 +29,7 @@ class ArmTeacher:
         self._commands = operator.node.create_publisher(
             Float64MultiArray, scenes.JOINT_VELOCITIES, 1
         )
-        operator.wait_for(self._commands.get_subscription_count, "the adapter's subscription")
+        operator.await_subscriber(self._commands)
 
     def lead(self, goal: np.ndarray, seconds: float, detour: float = 0.0) -> np.ndarray:
         operator = self._operator
@@ -74,8 +74,8 @@ def _script(operator: Operator) -> dict[str, Any]:
             pushes.publish(_PUSH)
             trace[f"{name}_at"] = operator.now
         operator.run(_TIME_ALLOWED, until=lambda: not operator.enabled)
-        operator.say(f"{name.replace('_', ', ')}: {operator.learner.status().message}")
-        operator.learner.enable(False)
+        operator.say(f"{name.replace('_', ', ')}: {operator.status()}")
+        operator.insist(operator.learner.enable, False)
         operator.run(0.6)  # the learner repeats its stop for half a second
         trace[name], trace[f"{name}_arrived"] = operator.since(start), bool(arrivals)
 

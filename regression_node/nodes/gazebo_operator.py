@@ -14,6 +14,7 @@ import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
 from nav_msgs.msg import Odometry
+from rclpy.publisher import Publisher
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
@@ -104,6 +105,13 @@ class Operator:
 
         self.learner.wait_for(holds, what, timeout)
 
+    def await_subscriber(self, publisher: Publisher, count: int = 1) -> None:
+        with self.paused():
+            self.wait_for(
+                lambda: publisher.get_subscription_count() >= count,
+                f"a subscriber of {publisher.topic_name}",
+            )
+
     def run(
         self,
         seconds: float,
@@ -122,7 +130,7 @@ class Operator:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Hold the world still, which leaves the processor to a fit."""
+        """Hold the world still during whatever takes wall time, such as a fit."""
         self._paused = True
         yield
         self._paused = False
@@ -131,10 +139,18 @@ class Operator:
     def insist(self, request: Callable[[bool], Any], on: bool, seconds: float = 10.0) -> None:
         """Repeat a request, as a person would, while the learner still finds its topics."""
         start = self.now
-        while not (answer := request(on)).success:
+        while True:
+            with self.paused():
+                answer = request(on)
+            if answer.success:
+                return
             if self.now > start + seconds:
                 raise RegressionNodeError(f"the learner refused: {answer.message}")
             self.run(0.2)
+
+    def status(self) -> str:
+        with self.paused():
+            return self.learner.status().message
 
     def enable(self) -> None:
         self.insist(self.learner.enable, True)
@@ -206,7 +222,8 @@ def perform(scene: str, script: Callable[[Operator], dict[str, Any]]) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         with operating(scene, folder) as operator:
-            operator.start_robot(window="--window" in sys.argv)
+            is_watched = "--window" in sys.argv
+            operator.start_robot(window=is_watched, real_time=is_watched)
             np.savez(folder / scenes.TRACE, **script(operator))
     except RegressionNodeError as error:
         print(f"gazebo-{scene}: {error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from regression_node.simulation.gazebo.arm import Arm
 from regression_node.simulation.gazebo.world import World
 
 _QUEUE = 100
-_PUSH_NANOSECONDS = 150_000_000
+_PUSH_NANOSECONDS = 160_000_000
 _HAND = {"name": "arm::hand", "type": "LINK"}
 
 
@@ -120,17 +121,14 @@ class Base:
         node.create_subscription(Pose, "~/place", self._on_place, 1)
 
     def publish(self, state: Any, stamp: Time) -> None:
+        """The pose is planar, as a floor robot's localiser gives it."""
         odometry = Odometry(child_frame_id="base")
         odometry.header.stamp, odometry.header.frame_id = stamp, "map"
         pose, twist = odometry.pose.pose, odometry.twist.twist
-        for target, source, axes in (
-            (pose.position, state.pose.position, "xyz"),
-            (pose.orientation, state.pose.orientation, "xyzw"),
-            (twist.linear, state.twist.linear, "xyz"),
-            (twist.angular, state.twist.angular, "xyz"),
-        ):
-            for axis in axes:
-                setattr(target, axis, getattr(source, axis))
+        pose.position.x, pose.position.y = state.pose.position.x, state.pose.position.y
+        half_yaw = math.atan2(state.pose.orientation.z, state.pose.orientation.w)
+        pose.orientation.z, pose.orientation.w = math.sin(half_yaw), math.cos(half_yaw)
+        twist.linear.x, twist.angular.z = state.twist.linear.x, state.twist.angular.z
         self._odometry.publish(odometry)
 
     def _on_command(self, command: Twist) -> None:

@@ -47,7 +47,7 @@ def _draw_arm(axes: Axes, run: ReachRun) -> None:
         axes.plot(*pose.T, "o-", color=_ARM, lw=4, ms=8, alpha=opacity, zorder=1)
     axes.plot(*joint_points(GOAL)[-1], "*", color="#c0392b", ms=15, label="goal")
     axes.set(title="The hand's path", xlabel="x (m)", ylabel="y (m)", aspect="equal")
-    axes.margins(y=0.12)
+    axes.set_ylim(-0.1, 0.85)
     axes.legend(frameon=False, loc="upper right", fontsize="small")
 
 

@@ -1,10 +1,11 @@
+import subprocess
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
-from regression_node.simulation.gazebo import demos
 from regression_node.simulation.gazebo.installation import GazeboMissing, find_gazebo
+from support.demos import DEMO
 
 APT = "lib/python3/dist-packages"
 CONDA = f"lib/python3.{sys.version_info.minor}/site-packages"
@@ -50,8 +51,8 @@ def test_a_named_installation_is_never_swapped_for_another(lay_out, monkeypatch)
 
 
 @pytest.mark.usefixtures("lay_out")
-def test_without_gazebo_a_demo_says_how_to_get_it(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    assert demos.main("gazebo-motion", []) == 2
-    assert "micromamba, mamba or conda" in capsys.readouterr().err
+def test_without_gazebo_a_demo_says_how_to_get_it(tmp_path):
+    demo = subprocess.run([*DEMO, "gazebo-motion"], cwd=tmp_path, capture_output=True, text=True)
+    assert demo.returncode == 2
+    assert "micromamba, mamba or conda" in demo.stderr
     assert not (tmp_path / "demo_output").exists()

@@ -11,8 +11,9 @@ from regression_node.nodes.gazebo_motion import ArmTeacher
 from regression_node.nodes.gazebo_operator import operating
 from regression_node.simulation.gazebo import scenes
 from regression_node.simulation.gazebo.teachers import REACH_GOAL, REACH_START
+from support.demos import LIVE
 
-pytestmark = [pytest.mark.usefixtures("gazebo"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.usefixtures("gazebo"), *LIVE]
 
 MOVING = 0.3  # rad/s
 
@@ -44,7 +45,7 @@ def set_off(operator, teacher):
             return
         operator.learner.enable(False)
         operator.run(0.6)
-    pytest.fail(f"the arm never got going: {operator.learner.status().message}")
+    pytest.fail(f"the arm never got going: {operator.status()}")
 
 
 def test_killing_the_learner_stops_the_arm_and_it_is_the_guard_that_does_it(operator, teacher):

@@ -1,12 +1,9 @@
 """The demos and the launch file, started as a user starts them."""
 
-import contextlib
 import os
 import signal
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 import rclpy
@@ -16,20 +13,9 @@ from trajectory_msgs.msg import JointTrajectory
 from regression_node.nodes.client import LearnerClient
 from regression_node.simulation.gazebo import scenes
 from regression_node.simulation.processes import Processes
+from support.demos import DEMO, LIVE, processes_in
 
-pytestmark = [pytest.mark.usefixtures("gazebo"), pytest.mark.timeout(1800)]
-
-DEMO = [sys.executable, "-m", "regression_node.simulation.demo"]
-
-
-def processes_in(folder):
-    """Every process inherits the demo's working directory, whoever its parent is by now."""
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (process / "cwd").readlink() == folder.resolve():
-                found.append((process / "cmdline").read_text().replace("\0", " ").strip())
-    return found
+pytestmark = [pytest.mark.usefixtures("gazebo"), *LIVE]
 
 
 @pytest.mark.parametrize("scene", scenes.SCENES)
@@ -52,7 +38,7 @@ def test_an_interrupted_demo_leaves_no_process(how, tmp_path):
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-        assert b"driven lap 1" in demo.stdout.readline()
+        assert b"driving" in demo.stdout.readline()
         assert any("gz sim" in command for command in processes_in(tmp_path))
         os.killpg(demo.pid, how)  # as a terminal does
         assert b"Traceback" not in demo.communicate()[0]

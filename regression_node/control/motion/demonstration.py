@@ -56,13 +56,19 @@ def clean(path: np.ndarray, dt: float, space: Space) -> Demonstration | None:
     embedded = space.embed(path)
     first, last = _moving_part(embedded, radius)
     kept = _spaced(embedded, first, last, max(_RESOLUTION * size, noise))
+    points = path[kept]
+    for end, rest in ((0, path[: first // 2 + 1]), (-1, path[(last + len(path)) // 2 :])):
+        # Where the robot rested, many samples say where it stood better than the outermost one.
+        resting = np.median(rest, axis=0)
+        if math.hypot(*space.embed(resting - points[end])) < 2 * noise:
+            points[end] = resting
     durations = np.diff(kept) * dt
     lengths = np.diff(arc_length(embedded[kept]))
     longest = lengths / (_SLOWEST_END * np.median(lengths / durations))
     for side in (slice(None), slice(None, None, -1)):
         near_end = lengths[side].cumsum() - lengths[side] < 2 * radius
         np.minimum(durations[side], longest[side], out=durations[side], where=near_end)
-    return Demonstration(space.normalised(path[kept]), np.append(0.0, durations.cumsum()), noise)
+    return Demonstration(space.normalised(points), np.append(0.0, durations.cumsum()), noise)
 
 
 def _noise(embedded: np.ndarray) -> float:

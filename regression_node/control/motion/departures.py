@@ -4,7 +4,8 @@ A handful of demonstrations cannot show how every axis of the start bears on eve
 path. So one row describes one axis at one phase, and the axes share what they have in common.
 
     inputs   the phase; the start's offset on this axis; the bend of demonstrations that started
-             nearby; and that offset again, in a column of the axis's own
+             nearby; how the path would move if it swung about the goal to meet the start; and
+             the start's offset again, in a column of the axis's own
     outputs  the bend of the path, and the departure of the velocity
 
 Each row is also given mirrored, since an opposite start most plainly means an opposite bend.
@@ -12,6 +13,8 @@ Stored models depend on this layout.
 """
 
 from __future__ import annotations
+
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -24,20 +27,25 @@ _LEARNED_PHASES, _PREDICTED_PHASES = 12, 25
 _LATEST = 100  # demonstrations give rows; all of them make up the mean
 _NEIGHBOURS_NOISE = 0.5  # how much of a neighbour's bend is chance, against 1 for its start
 _SMOOTHING = 0.015  # of the knots
+_SHORTEST_RADIUS = 0.3  # of the longest; a start beside the goal must not swing the whole path
 
 
 class Departures:
-    """`starts` is (demonstrations, axes); `bends` and `velocities` add knots in the middle."""
+    """`starts` is (demonstrations, axes); `bends` and `velocities` add knots in the middle.
+
+    `radii` is (knots, axes), from the goal to the mean path.
+    """
 
     def __init__(
         self,
         regressor: Regressor,
         phases: np.ndarray,
+        radii: np.ndarray,
         starts: np.ndarray,
         bends: np.ndarray,
         velocities: np.ndarray,
     ) -> None:
-        self._regressor, self._phases = regressor, phases
+        self._regressor, self._phases, self._radii = regressor, phases, radii
         self._starts = starts[-_LATEST:]
         both = np.stack([bends, velocities], axis=-1)[-_LATEST:]
         # The regressor sees every knot at the same scale, which also pins both ends of the path.
@@ -50,6 +58,9 @@ class Departures:
         smooth = gaussian_filter1d(squares, _SMOOTHING * len(phases), axis=0, mode="nearest")
         self._variance_scale = inflation * smooth
         self._knots = np.searchsorted(phases, (np.arange(_LEARNED_PHASES) + 0.5) / _LEARNED_PHASES)
+        self._predicted_knots = np.unique(
+            np.searchsorted(phases, np.linspace(0.01, 0.99, _PREDICTED_PHASES))
+        )
         self._follows_neighbours = self._neighbours_tell()
 
     def fit(self) -> None:
@@ -66,38 +77,57 @@ class Departures:
 
     def predict(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The (knots, axes) bend; the (knots, axes, outputs) variance and its epistemic part."""
-        phases = self._phases
-        knots = np.unique(np.searchsorted(phases, np.linspace(0.01, 0.99, _PREDICTED_PHASES)))
+        phases, knots = self._phases, self._predicted_knots
         inputs = self._inputs(start, knots, np.arange(len(self._starts)))
-        mean, variance, epistemic = (
-            values.reshape(len(knots), -1, 2)
-            for values in self._regressor.predict_distribution(inputs)[:3]
-        )
-        # The rows are symmetric but a fit is not quite, so its mirror image is a second opinion.
-        mirrored = self._regressor.predict(_mirrored(inputs)).reshape(mean.shape)
-        bend = (
-            CubicSpline(phases[knots], (mean - mirrored)[..., 0] / 2)(phases) * self._scale[..., 0]
-        )
+        prediction = self._regressor.predict_distribution(inputs)
+        bend = CubicSpline(phases[knots], self._bend(start) + self._drift)(phases)
+        bend *= self._scale[..., 0]
         # Whatever the regressor says, the path bends no farther than a demonstration did.
         bend *= np.minimum(1, self._widest / (np.linalg.norm(bend, axis=1) + 1e-300))[:, None]
         nearest = np.abs(phases[:, None] - phases[knots]).argmin(axis=1)
-        return (
-            bend,
-            variance[nearest] * self._variance_scale,
-            epistemic[nearest] * self._variance_scale,
+        variance, epistemic = (
+            values.reshape(len(knots), -1, 2)[nearest] * self._variance_scale
+            for values in (prediction.variance, prediction.epistemic)
         )
+        return bend, variance, epistemic
+
+    def _bend(self, start: np.ndarray) -> np.ndarray:
+        """(predicted knots, axes), at the regressor's scale."""
+        inputs = self._inputs(start, self._predicted_knots, np.arange(len(self._starts)))
+        # The rows are symmetric but a fit is not quite, so its mirror image is a second opinion.
+        means = self._regressor.predict(np.vstack([inputs, _mirrored(inputs)]))
+        direct, mirrored = means[:, 0].reshape(2, -1, len(start))
+        return (direct - mirrored) / 2
+
+    @cached_property
+    def _drift(self) -> np.ndarray:
+        """People refine a motion as they repeat it, so the n-th demonstration counts n times.
+
+        This is what that changes, in the part of the bends that their starts do not explain.
+        """
+        order = np.arange(1, len(self._starts) + 1)
+        explained = [self._bend(start) for start in self._starts]
+        unexplained = self._targets[..., 0][:, self._predicted_knots] - explained
+        return np.average(unexplained, axis=0, weights=order) - unexplained.mean(axis=0)
 
     def _inputs(self, start: np.ndarray, knots: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """(knots × axes, 3 + axes), with the axes varying fastest."""
+        """(knots × axes, 4 + axes), with the axes varying fastest."""
         own_columns = np.tile(np.diag(start), (len(knots), 1))
         return np.column_stack(
             [
                 np.repeat(self._phases[knots], len(start)),
                 own_columns.sum(axis=1),
                 self._neighbours_bend(start, knots, known).ravel() * self._follows_neighbours,
+                self._swing(start, knots).ravel(),
                 own_columns,
             ]
         )
+
+    def _swing(self, start: np.ndarray, knots: np.ndarray) -> np.ndarray:
+        """(knots, axes): a small rotation in the plane of the first radius and the start's offset."""
+        first, radii = self._radii[0], self._radii[knots]
+        squared = first @ first + _SHORTEST_RADIUS**2 * np.square(self._radii).sum(axis=1).max()
+        return (np.outer(radii @ first, start) - np.outer(radii @ start, first)) / (squared + 1e-300)
 
     def _neighbours_tell(self) -> bool:
         """Whether the other demonstrations explain most of each one's bend.

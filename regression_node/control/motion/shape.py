@@ -16,7 +16,6 @@ from regression_node.models.base import Regressor
 _START_REGION = 0.15  # the start is preferred to a later part of the path by this margin
 _EARLIER_BRANCH = 0.05  # and any other earlier part by this one
 _FADE_LENGTH = 0.5  # of path, over which an offset at the start falls to 1/e
-_EXTRAPOLATION = 1.0
 _ASSUMED_SPREAD = 0.03  # between demonstrations, while there are too few to show it
 
 
@@ -42,7 +41,7 @@ class Shape:
         self._arc = np.mean([arc_length(space.embed(path)) for path in paths], axis=0)
         offsets = np.array([space.difference(path, self.mean) for path in paths])
         self._starts = offsets[:, 0]
-        self._farthest_start = _EXTRAPOLATION * np.abs(self._starts).max(axis=0)
+        self._farthest_start = np.abs(self._starts).max(axis=0)
         # What remains once each end's own offset has faded. It is zero at the start and the goal.
         bends = (
             offsets
@@ -52,6 +51,7 @@ class Shape:
         self.departures = Departures(
             regressor,
             alignment.phases,
+            space.difference(self.mean, self.mean[-1]) * space.weights,
             self._starts * space.weights,
             bends * space.weights,
             (alignment.velocities - self.velocity) * space.weights,

@@ -11,16 +11,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from regression_node.errors import RegressionNodeError
 from regression_node.simulation.gazebo import dynamics_results, motion_results, teleop_results
 from regression_node.simulation.gazebo.checks import Trace
-from regression_node.simulation.gazebo.installation import GazeboMissing, find_gazebo
+from regression_node.simulation.gazebo.installation import find_gazebo
 from regression_node.simulation.gazebo.scenes import TRACE
-from regression_node.simulation.isolation import confine_to_loopback
 from regression_node.simulation.processes import Processes
 
 _RESULTS = {"motion": motion_results, "dynamics": dynamics_results, "teleop": teleop_results}
 _OUTPUT = Path("demo_output")
-_MISSED, _CANNOT_RUN, _INTERRUPTED = 1, 2, 130
 
 
 def main(name: str, argv: Sequence[str]) -> int:
@@ -32,23 +31,18 @@ def main(name: str, argv: Sequence[str]) -> int:
     parser.add_argument("--window", action="store_true", help="watch it in Gazebo's window")
     options = ["--window"] if parser.parse_args(argv).window else []
     scene, folder = name.removeprefix("gazebo-"), (_OUTPUT / name).resolve()
+    find_gazebo()
+    shutil.rmtree(folder, ignore_errors=True)  # or the learner would resume the last run
     try:
-        find_gazebo()
-        shutil.rmtree(folder, ignore_errors=True)  # or the learner would resume the last run
         folder.mkdir(parents=True)
-    except (GazeboMissing, OSError) as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        return _CANNOT_RUN
-    confine_to_loopback()
-    try:
-        with Processes() as processes:
-            script = [sys.executable, "-m", f"regression_node.nodes.gazebo_{scene}"]
-            # In a session of its own, Ctrl-C reaches it through us alone, and so only once.
-            if processes.start([*script, folder, *options], start_new_session=True).wait():
-                return _MISSED
-        return report(scene, dict(np.load(folder / TRACE)), _OUTPUT / f"{name}.png")
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    except OSError as error:
+        raise RegressionNodeError(f"cannot write to {folder}: {error.strerror}") from None
+    with Processes() as processes:
+        script = [sys.executable, "-m", f"regression_node.nodes.gazebo_{scene}"]
+        # In a session of its own, Ctrl-C reaches it through us alone, and so only once.
+        if processes.start([*script, folder, *options], start_new_session=True).wait():
+            raise RegressionNodeError(f"it did not finish; the logs are in {folder}")
+    return report(scene, dict(np.load(folder / TRACE)), _OUTPUT / f"{name}.png")
 
 
 def report(scene: str, trace: Trace, picture: Path) -> int:
@@ -59,4 +53,4 @@ def report(scene: str, trace: Trace, picture: Path) -> int:
     _RESULTS[scene].draw(trace, figure)
     figure.savefig(picture, dpi=110)
     print(f"\nsaved {picture}")
-    return 0 if all(check.passed for check in checks) else _MISSED
+    return 0 if all(check.passed for check in checks) else 1

@@ -14,7 +14,7 @@ _LEAST_EXTRA_TORQUE = 4.0  # N m; less would mean that the payload is not on the
 _SHOULDER = 2  # its column
 _STAGES = {
     "pd_alone": "PD alone",
-    "practice": "learning on another trajectory",
+    "practice": "learning on other trajectories",
     "unseen": "unseen",
     "payload": "with the payload",
 }
@@ -48,13 +48,13 @@ def draw(trace: Trace, figure: Figure) -> None:
     tracking.plot(*trace["reference"][:, [0, _SHOULDER]].T, "k--", linewidth=1, label="reference")
     tracking.plot(*trace["all"][:, [0, _SHOULDER]].T, color="tab:orange", label="measured")
     tracking.set(ylabel="shoulder angle (rad)")
-    tracking.legend(loc="lower right", ncol=2)
+    tracking.legend(loc="upper right", ncol=2)
     baseline = _rms(_errors(trace, "pd_alone"))
     time, moving = _moving_rms(trace, "all")
     error.plot(time, moving, label=f"RMSE over the last {_WINDOW_SECONDS:g} s")
     error.axhline(_RATIO * baseline, color="tab:red", linestyle="--", label=f"{_RATIO} × PD alone")
     error.set(yscale="log", ylabel="tracking error (rad)", xlabel="simulated seconds")
-    error.legend(loc="upper right")
+    error.legend(loc="lower left")
     for index, (stage, label) in enumerate(_STAGES.items()):
         span = trace[stage][[0, -1], 0]
         for axes in (tracking, error):

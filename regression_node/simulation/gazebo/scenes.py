@@ -35,7 +35,7 @@ def learner_config(scene: str) -> Path:
 
 
 def robot_commands(
-    scene: str, *, window: bool = False, wait_for_learner: bool = True
+    scene: str, *, window: bool = False, real_time: bool = True, wait_for_learner: bool = True
 ) -> dict[str, list[str]]:
     """Every process of the scene but the learner and its guard, by name."""
     gazebo = find_gazebo()
@@ -45,7 +45,8 @@ def robot_commands(
         "adapter": [
             *gazebo.python(),
             *("-m", "regression_node.nodes.gazebo_adapter", "--ros-args"),
-            *("-p", f"scene:={scene}", "-p", f"wait_for_learner:={wait_for_learner}"),
+            *("-p", f"scene:={scene}", "-p", f"real_time:={real_time}"),
+            *("-p", f"wait_for_learner:={wait_for_learner}"),
         ],
     }
     if scene == "dynamics":

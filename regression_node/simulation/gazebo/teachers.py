@@ -10,8 +10,8 @@ _REACH_DETOUR = np.array([0.0, -0.65, -0.15, 0.25, -0.35, 0.0])  # up and over, 
 
 _POSTURE = np.array([0.0, 0.5, 1.0, 0.0, 0.6, 0.0])  # rad; the sways are about this posture
 _SWAY = np.array([0.8, 0.4, 0.5, 0.8, 0.6, 0.8])  # rad; no joint goes further from it
-_SWAY_HERTZ = (0.1, 0.5)
-_SINES = 3
+_CYCLE_SECONDS = 12.0
+_HARMONICS = np.array([1, 3, 5])  # each joint has these or the next higher, up to 0.5 Hz
 BLEND_SECONDS = 2.0  # from one sway into the next
 
 CRUISE_SPEED = 0.7  # m/s
@@ -36,13 +36,13 @@ def reach(
 
 
 class Sway:
-    """A trajectory that never repeats: in each joint, a sum of sines drawn from the seed."""
+    """A work cycle: in each joint, a sum of sines drawn from the seed."""
 
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng(seed)
-        shape = (_SINES, len(_POSTURE))
-        edges = np.linspace(*_SWAY_HERTZ, _SINES + 1)[:, None]
-        self._rates = 2 * np.pi * random.uniform(edges[:-1], edges[1:], shape)
+        shape = (len(_HARMONICS), len(_POSTURE))
+        harmonics = _HARMONICS[:, None] + random.integers(2, size=shape)
+        self._rates = 2 * np.pi * harmonics / _CYCLE_SECONDS
         self._phases = random.uniform(0, 2 * np.pi, shape)
 
     def __call__(self, time: np.ndarray) -> np.ndarray:
