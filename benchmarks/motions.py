@@ -1,7 +1,7 @@
 """Motions beside gmr and a DMP, on kinesthetic demonstrations. Prints Markdown tables.
 
 FOLDER holds one .npz file for each task, with positions `X` and their `episode`.
-The peers need: pip install gmr movement_primitives pytransform3d
+The peers need: ./run pip install -r requirements/benchmarks.txt
 """
 
 from __future__ import annotations
@@ -20,8 +20,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from regression_node.control.motion import Motion
-from regression_node.models import GMR, GPR, Ridge
+from regression_node import GMR, GPR, Motion, Ridge
 
 DT = 0.01
 HELD_OUT = 2
@@ -203,12 +202,17 @@ def report(results: dict[str, Scores]) -> None:
                 for summary in (np.mean, np.min)
             ]
             for method in (*OURS, "gmr")
-        ],
+        ]
+        + [["Target", *["100%"] * 4]],
     )
     methods = [*OURS, *WITHOUT, "DMP", "gmr"]
     errors = np.array([column("all", method) for method in methods]).T
-    rows = [*zip(results, errors, strict=True), ("**Mean**", errors.mean(axis=0))]
-    rows.append(("Mean ÷ the DMP's", errors.mean(axis=0) / column("all", "DMP").mean()))
+    rows = [
+        *zip(results, errors, strict=True),
+        ("**Mean**", errors.mean(axis=0)),
+        ("Worst (target: at most 0.06)", errors.max(axis=0)),
+        ("Mean ÷ the DMP's (target: at most 0.8)", errors.mean(0) / column("all", "DMP").mean()),
+    ]
     print_table(
         "Path error",
         ["Task", *methods],
@@ -224,7 +228,7 @@ def report(results: dict[str, Scores]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of the tasks, or one that has them in motions/")
-    parser.add_argument("--jobs", type=int, default=2, help="tasks to run at a time")
+    parser.add_argument("--jobs", type=int, default=1, help="tasks to run at a time")
     options = parser.parse_args()
     files = sorted(options.folder.glob("motions/*.npz")) or sorted(options.folder.glob("*.npz"))
     if not files:
@@ -232,7 +236,7 @@ def main() -> None:
     with threadpool_limits(1):
         scores = Parallel(options.jobs)(delayed(score)(path) for path in tqdm(files, unit="task"))
         report({path.stem: each for path, each in zip(files, scores, strict=True)})
-        header = ["", "Fit and rehearsal (s)", "One step (µs)", "Faster than gmr"]
+        header = ["", "Fit and rehearsal (s)", "One step (µs)", "Faster than gmr (target: 10 ×)"]
         print_table(f"Time, on {files[0].stem}", header, timing_rows(Task(files[0])))
 
 

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from regression_node.errors import RegressionNodeError
-from regression_node.nodes.gazebo_operator import Operator, perform
+from regression_node.nodes.gazebo_operator import Operator, perform, timed
 from regression_node.simulation.gazebo import scenes
 from regression_node.simulation.gazebo.teachers import BLEND_SECONDS
 
@@ -40,17 +39,13 @@ def _switch_to(operator: Operator, trajectory: int) -> None:
 
 
 def _script(operator: Operator) -> dict[str, Any]:
-    references: list[list[float]] = []
-    torques: list[list[float]] = []
-
-    def note(rows: list[list[float]], message: Any, values: Any) -> None:
-        rows.append([message.header.stamp.sec + message.header.stamp.nanosec / 1e9, *values])
-
-    subscribe = operator.node.create_subscription
-    subscribe(
-        JointTrajectory, scenes.REFERENCE, lambda m: note(references, m, m.points[0].positions), 100
+    references: list[np.ndarray] = []
+    operator.node.create_subscription(
+        JointTrajectory,
+        scenes.REFERENCE,
+        lambda message: references.append(timed(message, message.points[0].positions)),
+        100,
     )
-    subscribe(JointState, scenes.JOINT_STATES, lambda m: note(torques, m, m.effort), 100)
     operator.wait_for(lambda: references, "the controller")
     trace: dict[str, Any] = {}
 
@@ -58,11 +53,12 @@ def _script(operator: Operator) -> dict[str, Any]:
     _switch_to(operator, _UNSEEN)
     trace["pd_alone"] = operator.run(_TEST_SECONDS)
 
-    _switch_to(operator, _PRACTICE[-1])
+    _switch_to(operator, _PRACTICE[0])
     operator.start_learner()
     operator.say("learning on other trajectories")
     began = operator.now
-    for trajectory in _PRACTICE:
+    operator.run(_PRACTICE_SECONDS)
+    for trajectory in _PRACTICE[1:]:
         _switch_to(operator, trajectory)
         operator.run(_PRACTICE_SECONDS)
     # The learner's own searches end when the machine lets them. This one ends before time goes on.
@@ -86,7 +82,7 @@ def _script(operator: Operator) -> dict[str, Any]:
     return trace | {
         "all": operator.since(references[0][0]),
         "reference": np.array(references),
-        "torques": np.array(torques),
+        "torques": np.array([timed(state, state.effort) for state in operator.messages]),
     }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ class Operator:
         self.node = rclpy.create_node("operator")
         self.learner = LearnerClient(self.node)
         self.rows: list[np.ndarray] = []
-        self.latest: Any = None  # the message behind the last row
+        self.messages: list[Any] = []  # one behind each row
         self.children: dict[str, subprocess.Popen[bytes]] = {}
         self._scene, self._folder, self._processes = scene, folder, processes
         self._drive: Callable[[], None] | None = None
@@ -185,16 +185,16 @@ class Operator:
                 )
 
     def _on_joints(self, state: JointState) -> None:
-        self._note(state, list(state.position))
+        self._note(state, state.position)
 
     def _on_odometry(self, odometry: Odometry) -> None:
         pose = odometry.pose.pose
         yaw = 2 * np.arctan2(pose.orientation.z, pose.orientation.w)
         self._note(odometry, [pose.position.x, pose.position.y, yaw])
 
-    def _note(self, message: Any, values: list[float]) -> None:
-        self.latest, stamp = message, message.header.stamp
-        self.rows.append(np.array([stamp.sec + stamp.nanosec / 1e9, *values]))
+    def _note(self, message: Any, values: Sequence[float]) -> None:
+        self.messages.append(message)
+        self.rows.append(timed(message, values))
         if self._drive:
             self._drive()
         if not self._paused:
@@ -203,6 +203,11 @@ class Operator:
     def _let_time_pass(self) -> None:
         sec, nanosec = divmod(round(self.now * 1e9) + _LEAD_NANOSECONDS, 10**9)
         self._run_until.publish(Time(sec=sec, nanosec=nanosec))
+
+
+def timed(message: Any, values: Sequence[float]) -> np.ndarray:
+    """A row of a trace: the message's stamp in seconds, then the values."""
+    return np.array([message.header.stamp.sec + message.header.stamp.nanosec / 1e9, *values])
 
 
 @contextmanager

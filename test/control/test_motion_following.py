@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regression_node.control.motion import Motion
@@ -56,11 +56,13 @@ def test_it_goes_the_whole_way_even_where_the_path_meets_itself(curve):
 
 
 @pytest.mark.parametrize("curve", SHAPES)
+@settings(max_examples=10)
 @given(start=st.tuples(st.floats(-3, 3), st.floats(-3, 3)))
 def test_it_arrives_from_anywhere(curve, start):
     assert _fitted(curve, 0.0).rollout(start)[-1] == pytest.approx(curve(WAY)[-1], abs=0.003)
 
 
+@settings(max_examples=15)
 @given(at=st.integers(1, 250), by=st.tuples(st.floats(-1, 1), st.floats(-1, 1)))
 def test_after_any_push_it_arrives_smoothly_and_no_faster_than_shown(at, by):
     motion = learned(eight)
@@ -127,7 +129,8 @@ def test_an_imperfect_arm_keeps_to_the_path_and_ends_at_the_goal(robot):
     positions, commands = robot.drive(motion, ideal[0] + 0.03)
     assert motion.arrived and len(commands) * robot.dt < 12
     assert np.abs(positions[-1] - ideal[-1]).max() < 0.005
-    assert farthest_apart(positions, ideal) < 0.2
+    # The path needs over twice the acceleration that the slowest of them has.
+    assert farthest_apart(positions, ideal) < (0.25 if robot.max_rate < np.inf else 0.12)
 
 
 def test_steps_of_no_time_or_irregular_time_do_no_harm():

@@ -109,7 +109,7 @@ def test_a_further_demonstration_corrects_the_motion():
     motion = Motion(GMR()).fit([first])
     motion.partial_fit([first * [1, 1.4]])
     assert len(motion.demonstrations_) == 2
-    assert 0.58 < motion.rollout([0, 0])[:, 1].max() < 0.7
+    assert 0.62 < motion.rollout([0, 0])[:, 1].max() < 0.7, "nearer the later one"
 
 
 def test_the_rehearsal_fails_when_demonstrations_pass_an_obstacle_on_both_sides():

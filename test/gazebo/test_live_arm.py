@@ -32,7 +32,7 @@ def teacher(operator):
 
 
 def speed(operator):
-    return np.linalg.norm(operator.latest.velocity)
+    return np.linalg.norm(operator.messages[-1].velocity)
 
 
 def set_off(operator, teacher):
