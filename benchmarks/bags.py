@@ -109,11 +109,11 @@ def numpy_reader(path):
     return len(np.loadtxt(path, delimiter=",", skiprows=1))
 
 
-def timed(read, path, rows):
+def timed(read, path, rows, reads=1):
     start = time.process_time()
-    count = read(path)
-    seconds = time.process_time() - start
-    assert count == rows, f"{read.__name__} gave {count} of {rows} rows"
+    counts = {read(path) for _ in range(reads)}
+    seconds = (time.process_time() - start) / reads
+    assert counts == {rows}, f"{read.__name__} gave {counts} of {rows} rows"
     return Run(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
@@ -123,9 +123,9 @@ def in_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def fastest(readers, path, rows):
-    """The best run of each reader. They take turns, so that load falls on all alike."""
-    runs = [[in_new_process(timed, read, path, rows) for read in readers] for _ in range(REPEATS)]
+def fastest(*trials):
+    """The best run of each trial. They take turns, so that load falls on all alike."""
+    runs = [[in_new_process(timed, *trial) for trial in trials] for _ in range(REPEATS)]
     return map(min, zip(*runs, strict=True))
 
 
@@ -147,7 +147,7 @@ def large_bags(scratch, rows=18_500):
         folder = scratch / storage
         in_new_process(write_bag, folder, rows, storage, True)
         size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
-        ours, peer = fastest((our_bag_reader, rosbags_reader), folder, rows)
+        ours, peer = fastest((our_bag_reader, folder, rows), (rosbags_reader, folder, rows))
         shutil.rmtree(folder)
         print_row(
             f"{storage}, {size:,.0f} MB, {rows:,} rows",
@@ -157,19 +157,19 @@ def large_bags(scratch, rows=18_500):
         )
 
 
-def growth(scratch, counts=(20_000, 200_000)):
-    sizes = [f"{count:,} rows" for count in counts]
+def growth(scratch, few=10_000, many=100_000):
+    sizes = f"{few:,} rows", f"{many:,} rows"
     print_header("Reader", *sizes, "Growth (target ≤ 11)", "Peak memory")
     for names, readers, write, options in (
         (("Ours, mcap", "rosbags"), (our_bag_reader, rosbags_reader), write_bag, ("mcap", False)),
         (("Ours, CSV", "numpy.loadtxt"), (our_table_reader, numpy_reader), write_table, ()),
     ):
-        results = []
-        for rows in counts:
-            path = scratch / f"{write.__name__}_{rows}"
+        paths = {rows: scratch / f"{write.__name__}_{rows}" for rows in (few, many)}
+        for rows, path in paths.items():
             in_new_process(write, path, rows, *options)
-            results.append(fastest(readers, path, rows))
-        for name, small, large in zip(names, *results, strict=True):
+        for name, read in zip(names, readers, strict=True):
+            # Equally long trials are equally exposed to whatever else the machine does.
+            small, large = fastest((read, paths[few], few, many // few), (read, paths[many], many))
             times = (f"{run.seconds:.2f} s" for run in (small, large))
             print_row(
                 name, *times, f"{large.seconds / small.seconds:.1f}", f"{large.megabytes:.0f} MB"

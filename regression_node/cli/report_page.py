@@ -184,8 +184,8 @@ def advice(curve: LearningCurve) -> str:
     if curve.gain < _WORTHWHILE_GAIN:
         return "More of the same would hardly help: the later half of the data gained little."
     gain = f"the later half of the data cut the error by {curve.gain:.0%}"
-    if curve.errors[-1] >= curve.errors[-2]:
-        return f"Perhaps: {gain}, but the last part added nothing."
+    if curve.errors[-1] > (1 - _WORTHWHILE_GAIN / 3) * curve.errors[-2]:
+        return f"Perhaps: {gain}, but the curve has flattened."
     return f"Probably: {gain}."
 
 

@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from regression_node import limits
 from regression_node.cli.output import counted, listed
 from regression_node.cli.stored_model import StoredModel
 from regression_node.configuration import load_config
 from regression_node.configuration.settings import Config
 from regression_node.errors import ConfigError, DataError, StorageError
+from regression_node.models.validation import LARGEST
 from regression_node.recordings.bag_file import is_bag
 from regression_node.recordings.bags import read_bag
 from regression_node.recordings.episodes import EPISODES_FOLDER, find_skill, read_skill
@@ -72,10 +75,15 @@ def read_for_model(stored: StoredModel, options: Namespace, *, outputs: bool = T
 
 def read_sources(paths: Sequence[Path], request: Request) -> Recording:
     """One recording. The first source fixes the columns, unless the request already does."""
+    if (request.columns.inputs or request.columns.outputs) and not any(map(_is_table, paths)):
+        raise ConfigError(
+            f"--inputs and --outputs choose a table's columns; {paths[0]} is no table"
+        )
     parts = []
     for done, path in enumerate(paths):
         announce(f"reading {path.name}", done, len(paths))
         parts.append(_read_source(path, request))
+        _check_magnitudes(path, parts[-1])
         if request.schema is None:
             by_name = replace(request.columns, inputs=(), outputs=())
             request = replace(request, schema=parts[0].schema, columns=by_name)
@@ -92,11 +100,12 @@ def read_sources(paths: Sequence[Path], request: Request) -> Recording:
 
 
 def _read_source(path: Path, request: Request) -> Recording:
-    if is_bag(path):
-        return _read_bag(path, request)
-    if path.is_dir():
-        return _read_skill(path, request)
-    return _read_table(path, request)
+    read = _read_table if _is_table(path) else _read_bag if is_bag(path) else _read_skill
+    return read(path, request)
+
+
+def _is_table(path: Path) -> bool:
+    return path.is_file() and not is_bag(path)
 
 
 def _read_bag(path: Path, request: Request) -> Recording:
@@ -118,8 +127,6 @@ def _read_bag(path: Path, request: Request) -> Recording:
 
 def _read_skill(path: Path, request: Request) -> Recording:
     config, schema = request.config, request.schema
-    if request.columns.inputs or request.columns.outputs:
-        raise ConfigError(f"{path} is a data_dir, whose signals are fixed; leave out --inputs")
     skill = config.skill if config else "default"
     folder = find_skill(path, skill) or path
     if skill != "default" and folder not in (path, path / skill):
@@ -149,7 +156,33 @@ def _read_table(path: Path, request: Request) -> Recording:
     table, schema = open_table(path), request.schema
     chosen = choose_schema(table, request.columns, request.task, schema)
     _check_widths(path, chosen, schema)
-    return read_table(table, chosen, request.columns)
+    recording = read_table(table, chosen, request.columns)
+    if request.task == "motion" and not request.columns.rate:
+        _check_time_steps(path, recording)
+    return recording
+
+
+def _check_time_steps(path: Path, recording: Recording) -> None:
+    """Milliseconds that pass for seconds, or stamps in whole seconds, would give another motion."""
+    times = [episode.time for episode in recording.episodes if episode.time is not None]
+    steps = [step for time in times for step in np.diff(np.unique(time))]
+    if steps and np.median(steps) >= 1:
+        raise DataError(
+            f"time in {path} advances by {np.median(steps):g} s at once, too much for a motion; "
+            "put its unit in the column's name, as in time_ms, or give --rate"
+        )
+
+
+def _check_magnitudes(path: Path, recording: Recording) -> None:
+    """Some drivers send the largest float for "no reading"."""
+    names = recording.schema.input_names + recording.schema.output_names
+    for episode in recording.episodes:
+        huge = (np.abs(np.hstack([episode.x, episode.y])) > LARGEST).any(axis=0)
+        if huge.any():
+            raise DataError(
+                f"{names[huge.argmax()]} in {path} goes beyond {LARGEST:g}; if that stands "
+                "for no reading, remove those rows"
+            )
 
 
 def _is_from_table(schema: Schema) -> bool:

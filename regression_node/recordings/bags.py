@@ -18,7 +18,7 @@ from regression_node.selection.progress import announce
 from regression_node.signals.assembler import Row, RowAssembler
 from regression_node.signals.fields import listing
 
-_STRIDE = 2048  # messages between two packings of rows
+_STRIDE = 256  # messages between two packings; rows kept longer wake the garbage collector
 
 
 def read_bag(path: str | Path, config: Config, schema: Schema | None = None) -> Recording:
@@ -39,7 +39,7 @@ def read_bag(path: str | Path, config: Config, schema: Schema | None = None) -> 
 
 
 def _assemble(bag: Bag, assembler: RowAssembler, warnings: dict[str, None]) -> Iterator[list[Row]]:
-    """The rows, a few thousand at a time."""
+    """The rows, a few hundred at a time."""
     routes = {}
     for topic, expected in assembler.topics.items():
         recorded = _find_topic(bag, topic, expected)
@@ -62,6 +62,7 @@ def _assemble(bag: Bag, assembler: RowAssembler, warnings: dict[str, None]) -> I
                 break
             yield rows
             rows = []
+        if not done % (8 * _STRIDE):
             warnings.update(dict.fromkeys(assembler.warnings(arrival * 1e-9)))
             announce(f"reading {bag.path.name}", done, max(total, done))
     if assembler.mistake:

@@ -90,7 +90,7 @@ def episode_column(table: Table, name: str | None) -> int | None:
 def _side(table: Table, patterns: Sequence[str], known: list[str], array: str) -> list[str]:
     if patterns:
         return _expand(table, patterns)
-    has_array = isinstance(table, ArrayTable) and {array, f"{array}.0"} & set(table.names)
+    has_array = isinstance(table, ArrayTable) and _named(table, array) + _named(table, f"{array}.0")
     if known and (not has_array or all(_named(table, name) for name in known)):
         return [table.names[find_column(table, name)] for name in known]
     if has_array:

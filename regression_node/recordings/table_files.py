@@ -24,7 +24,7 @@ from regression_node.selection.progress import announce
 
 _SAMPLE_CHARACTERS = 200_000  # enough to see the layout
 _SAMPLE_LINES = 20  # however wide they are
-_CHUNK_ROWS = 5_000  # held as text at one time
+_CHUNK_ROWS = 500  # held as text at one time
 _CLOCK_TIME = re.compile(r"(?:(\d{4}-\d\d-\d\d)[T ]|.*\d,? )?(\d\d?):(\d\d:\d\d\S*)")
 _SUMMARY = re.compile(r"(grand |sub)?total:?|sum:?|mean:?|average:?", re.IGNORECASE)
 

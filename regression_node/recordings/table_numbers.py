@@ -63,9 +63,9 @@ def to_numbers(cells: Sequence[str], marks: set[str]) -> np.ndarray:
     """One column's values, given its known decimal marks; EMPTY or INVALID where there is none."""
     if "," not in marks:
         try:
-            values = np.array([cell or "0" for cell in cells], dtype=float)
-            values[~np.isfinite(values)] = INVALID
-            return np.where(list(map(bool, cells)), values, EMPTY)
+            values = np.array([float(cell) if cell else EMPTY for cell in cells])
+            values[[i for i in np.flatnonzero(~np.isfinite(values)) if cells[i]]] = INVALID
+            return values
         except ValueError:
             pass
     return np.array([_to_number(cell, marks, index) for index, cell in enumerate(cells)])

@@ -19,6 +19,7 @@ from regression_node.recordings.table_columns import (
 )
 from regression_node.recordings.table_files import Columns, Table
 from regression_node.schema import Schema
+from regression_node.signals.fields import listing
 
 _SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _MOST_BACKWARD_STEPS = 0.2  # with a larger share of them, the rows are not in time order
@@ -93,18 +94,17 @@ def describe_table(table: Table) -> dict[str, Any]:
     clock, label = time_column(table, None), episode_column(table, None)
     time = None if clock is None else _seconds(table, clock, columns.values[:, clock], problems)
     period = 0.0 if time is None else _period(time[np.isfinite(time)])
-    described = []
+    described: list[dict[str, Any]] = []
     for name, cells in zip(table.names, columns.values.T, strict=True):
         numbers = cells[np.isfinite(cells)]
         low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (None, None)
         described.append({"name": name, "values": len(numbers), "min": low, "max": high})
-        if not len(numbers):
-            problems.append(f"{name} holds no numbers")
-        elif np.isinf(cells).any():
+        if len(numbers) and np.isinf(cells).any():
             problems.append(f"{name} is not a number in {np.isinf(cells).sum()} rows")
-    constant = [c["name"] for c in described if c["values"] and c["min"] == c["max"]]
-    if constant:
-        problems.append(f"constant: {', '.join(map(str, constant))}")
+    if textual := [each["name"] for each in described if not each["values"]]:
+        problems.append(f"without numbers: {listing(textual)}")
+    if constant := [c["name"] for c in described if c["values"] and c["min"] == c["max"]]:
+        problems.append(f"constant: {listing(constant)}")
     return {
         "rows": len(columns.values),
         "time": None if clock is None or time is None else table.names[clock],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from regression_node import Motion, load
-from regression_node.simulation.plant import GOAL, HOME
+from regression_node.simulation.plant import GOAL, HOME, reach
 from support.logs import FIT_ARM, NOISE, arm_rows, torques, write_arm_log, write_csv
 
 RIDGE = ["--model", "ridge", "-o", "m"]
@@ -94,6 +94,23 @@ def test_a_motion_is_judged_by_held_out_demonstrations_and_arrives(regression, r
     motion = load(reaches / "reach.model")
     assert isinstance(motion, Motion)
     np.testing.assert_allclose(motion.rollout(HOME)[-1], GOAL, atol=0.03)
+
+
+def test_a_motion_is_not_learned_from_milliseconds_that_pass_for_seconds(regression):
+    rows = np.column_stack([np.arange(len(reach(0))) * 10, reach(0)])
+    fit = ["fit", "log.csv", "--task", "motion", "--inputs", "q*", *RIDGE]
+    write_csv("log.csv", ["time", "q1", "q2", "q3"], rows)
+    assert "as in time_ms" in regression.refusal(*fit)
+    write_csv("log.csv", ["time_ms", "q1", "q2", "q3"], rows)
+    assert regression.json(*fit)["grade"] == "unknown"  # one demonstration leaves none to test on
+    assert 2 < load("m").rehearsal_.seconds < 6
+
+
+def test_the_largest_float_is_not_taken_for_a_reading(regression, arm):
+    rows = arm_rows(rows=30)
+    rows[7, 4] = np.finfo(float).max
+    write_csv("log.csv", ["time", "q1", "q2", "tau1", "tau2"], rows)
+    assert "tau2 in log.csv" in regression.refusal("evaluate", arm / "arm.model", "log.csv")
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,7 @@ def test_a_model_from_bags_is_served_unchanged_and_remembers_its_signals(regress
 def test_a_newcomer_gets_from_a_bag_to_a_model(regression):
     spring_bag("run")
     assert "--starter-config" in regression.refusal("fit", "run", *RIDGE)
+    assert "is no table" in regression.refusal("fit", "run", "--inputs", "position", *RIDGE)
     assert "joints: a, b" in regression.text("inspect", "run")
     Path("starter.yaml").write_text(regression.text("inspect", "run", "--starter-config"))
     result = regression.json("fit", "run", "--config", "starter.yaml", *RIDGE)
@@ -113,11 +114,13 @@ def test_turtlebot_wheels_follow_cmd_vel_despite_the_clock_offset(regression, ro
     assert result["notes"][0].startswith("/joint_states has a clock offset")
 
 
-@pytest.mark.parametrize(("sectors", "cv"), [(12, "auto"), (36, "auto"), (12, "shuffled")])
-def test_turtlebot_commands_do_not_follow_from_its_scans(regression, robot_data, sectors, cv):
+@pytest.mark.parametrize(
+    ("sectors", "option"), [(36, "--set=cv=auto"), (12, "--trim-idle"), (12, "--set=cv=shuffled")]
+)
+def test_turtlebot_commands_do_not_follow_from_its_scans(regression, robot_data, sectors, option):
     config = write_config({"scan": signal("/scan", "ranges", sectors=sectors)}, {"cmd": COMMAND})
     fit = ["fit", robot_data / "bags/turtlebot3", "--config", config, "--model", "svr", "-o", "m"]
-    assert "does not generalise" in regression.json(*fit, "--set", f"cv={cv}")["verdict"]
+    assert "does not generalise" in regression.json(*fit, option)["verdict"]
 
 
 @pytest.mark.parametrize(

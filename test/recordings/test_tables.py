@@ -219,4 +219,4 @@ def test_description_names_rate_and_problems(tmp_path):
     description = describe_table(open_table(path))
     assert (description["rows"], description["time"]) == (12, "time")
     assert description["rate"] == pytest.approx(10)
-    assert description["problems"] == ["who holds no numbers", "constant: idle"]
+    assert description["problems"] == ["without numbers: who", "constant: idle"]
