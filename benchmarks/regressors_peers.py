@@ -141,10 +141,10 @@ def fit_gmr(X: np.ndarray, Y: np.ndarray, sizes: tuple[int, ...] = (2, 4, 8, 16,
 
 # Name -> how it is fitted, and on how many rows.
 PEERS: dict[str, tuple[Callable[[np.ndarray, np.ndarray], Any], int | None]] = {
-    "RidgeCV": (fit_ridge, None),
-    "GP": (fit_gp, 1000),
-    "sklearn SVR": (fit_svr, 1000),
-    "gmr": (fit_gmr, 4000),
+    "scikit-learn RidgeCV": (fit_ridge, None),
+    "scikit-learn GP": (fit_gp, 1000),
+    "scikit-learn SVR": (fit_svr, 1000),
+    "gmr's GMM": (fit_gmr, 4000),
 }
 
 

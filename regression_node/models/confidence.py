@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regression_node.models.geometry import farthest_points, squared_distances
+from regression_node.models.ranges import Ranges
 from regression_node.selection.dataset import Scaler, evenly_spaced
 
 LANDMARKS = 512  # after a fit
@@ -18,7 +19,8 @@ NEIGHBOURS = 2000  # rows among which they look for the nearest
 BLOCKS = 15
 SMALLEST_REACH = 0.1  # standard deviations; dense rows must not make every small gap a hole
 EPISODE_ALLOWANCE = 3.0  # episodes further apart than this many block distances are separate places
-FALL = 1.0  # confidence is exp(-FALL * excess²), with the excess distance in reaches
+SMALLEST_TOLERANCE = 0.25  # standard deviations by which one input may leave its range
+CHUNK_ROWS = 2048
 
 
 class Support:
@@ -27,11 +29,19 @@ class Support:
     Distance is measured against how rows differ from their nearest neighbour in another fold. So a
     fresh episode of the same task is within reach, while a direction in which such neighbours
     always agree, like the one that parts two clusters, counts for much.
+
+    Beyond the reach, confidence is exp(-excess²), with the excess distance in reaches.
     """
 
     def __init__(
-        self, offset: np.ndarray, metric: np.ndarray, landmarks: np.ndarray, reach: float
+        self,
+        offset: np.ndarray,
+        metric: np.ndarray,
+        landmarks: np.ndarray,
+        reach: float,
+        ranges: Ranges,
     ) -> None:
+        self._ranges = ranges
         self._offset = offset  # (inputs,), users' units
         self._metric = metric  # (inputs, inputs): point = (x - offset) @ metric
         self._set(landmarks, reach)
@@ -52,24 +62,33 @@ class Support:
         reach = max(reach, 1.0)
         chosen, radius = farthest_points(points, LANDMARKS, enough=reach / 4)
         metric = whitening / scaler.scale[:, None]
-        return cls(scaler.offset, metric, points[chosen], max(reach, radius))
+        tolerance = np.maximum(1.5 * np.median(np.abs(steps), axis=0), SMALLEST_TOLERANCE)
+        ranges = Ranges.of(X, tolerance * scaler.scale)
+        support = cls(scaler.offset, metric, points[chosen], max(reach, radius), ranges)
+        if len(kept) < len(X):  # a brief visit may have fallen between the kept rows
+            support.extend(X)
+        return support
 
     def confidence(self, X: np.ndarray) -> np.ndarray:
         nearest = squared_distances((X - self._offset) @ self._metric, self._landmarks).min(axis=1)
-        excess = np.maximum(np.sqrt(nearest) / self._reach - 1, 0)
-        return np.exp(-FALL * excess**2)
+        distance = np.maximum(np.sqrt(nearest) / self._reach, self._ranges.distance(X))
+        return np.exp(-(np.maximum(distance - 1, 0) ** 2))
 
     def confidence_one(self, x: np.ndarray) -> float:
         point = (x - self._offset).dot(self._metric)
         closeness = point.dot(self._columns)
         closeness -= self._half_norms
         nearest = float(point.dot(point)) - 2 * closeness.item(closeness.argmax())
-        if nearest <= self._reach**2:
-            return 1.0
-        return math.exp(-FALL * (math.sqrt(nearest) / self._reach - 1) ** 2)
+        distance = max(math.sqrt(abs(nearest)) / self._reach, self._ranges.distance_one(x), 1.0)
+        return math.exp(-((distance - 1) ** 2))
 
     def extend(self, X: np.ndarray) -> None:
         """Cover these rows too. No place is given up: when full, the cover gets coarser."""
+        for start in range(0, len(X), CHUNK_ROWS):
+            self._ranges.extend(X[start : start + CHUNK_ROWS])
+            self._add_landmarks(X[start : start + CHUNK_ROWS])
+
+    def _add_landmarks(self, X: np.ndarray) -> None:
         points = (X - self._offset) @ self._metric
         closeness = (points @ self._columns - self._half_norms).max(axis=1)
         strangers = points[(points**2).sum(axis=1) - 2 * closeness > (0.9 * self._reach) ** 2]
@@ -78,7 +97,7 @@ class Support:
         chosen, radius = farthest_points(strangers, LANDMARKS, enough=0.9 * self._reach)
         landmarks, reach = np.vstack([self._landmarks, strangers[chosen]]), max(self._reach, radius)
         if len(landmarks) > MAX_LANDMARKS:
-            chosen, radius = farthest_points(landmarks, MAX_LANDMARKS - 64)
+            chosen, radius = farthest_points(landmarks, MAX_LANDMARKS - 128)
             landmarks, reach = landmarks[chosen], max(reach, radius / 0.9)
         self._set(landmarks, reach)
 
@@ -88,7 +107,12 @@ class Support:
             "metric": self._metric,
             "landmarks": self._landmarks,
             "reach": self._reach,
+            "ranges": self._ranges.to_state(),
         }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Support:
+        return cls(**{**state, "ranges": Ranges(**state["ranges"])})
 
     def _set(self, landmarks: np.ndarray, reach: float) -> None:
         self._landmarks = landmarks

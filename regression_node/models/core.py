@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,11 @@ class Core(ABC):
     Its two variances need only be right in shape: each is calibrated by one factor per output.
     Neither may be negative, and each may have any shape that broadcasts to the mean's.
     """
+
+    # Short updates that nothing reads in between are passed on together, up to this many rows.
+    gathered_rows: ClassVar[int] = 48
+    # Whether it claims to hold everywhere. If not, it is unsure wherever confidence is low.
+    extrapolates: ClassVar[bool] = False
 
     @abstractmethod
     def predict(self, X: np.ndarray) -> Moments:

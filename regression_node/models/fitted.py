@@ -13,6 +13,7 @@ from regression_node.selection.calibration import Calibration
 from regression_node.selection.dataset import Scaler
 
 CHUNK_ROWS = 2048  # bounds the memory of a prediction
+BATCH_ROWS = 16  # an update of this size gains little by waiting for the next
 
 
 class Prediction(NamedTuple):
@@ -32,7 +33,10 @@ class Fitted:
         support: Support,
         flat: bool,
     ) -> None:
-        self.core = core
+        self._core = core
+        self._gathered: list[tuple[np.ndarray, np.ndarray]] = []
+        self._forgetting = 0.0  # that the gathered rows came with
+        self._was_read = True  # since the last update
         self.x_scaler = x_scaler
         self.y_scaler = y_scaler
         self._calibration = calibration
@@ -42,12 +46,24 @@ class Fitted:
         self._noise_factor = calibration.noise_factor * squared_scale
         self._epistemic_factor = calibration.epistemic_factor * squared_scale
         self._floor = calibration.floor * squared_scale
+        # No fold measures the error far from all data. It is at least the outputs' own spread.
+        self._ignorance = squared_scale * (not core.extrapolates)
+
+    @property
+    def core(self) -> Core:
+        """With every row given so far."""
+        self._was_read = True
+        if self._gathered:
+            self._learn_gathered()
+        return self._core
 
     def one(self, x: np.ndarray) -> Prediction:
         mean, noise, epistemic = self.core.predict_one(self.x_scaler.apply(x))
         epistemic = epistemic * self._epistemic_factor
-        variance = noise * self._noise_factor + self._floor + epistemic
         confidence = self._support.confidence_one(x)
+        if confidence < 1:
+            epistemic = np.maximum(epistemic, (1 - confidence) ** 2 * self._ignorance)
+        variance = noise * self._noise_factor + self._floor + epistemic
         return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
 
     def mean(self, X: np.ndarray) -> np.ndarray:
@@ -64,14 +80,32 @@ class Fitted:
             mean[rows], noise[rows], epistemic[rows] = self.core.predict(scaled)
             confidence[rows] = self._support.confidence(X[rows])
         epistemic *= self._epistemic_factor
+        np.maximum(epistemic, (1 - confidence[:, None]) ** 2 * self._ignorance, out=epistemic)
         variance = noise * self._noise_factor + self._floor + epistemic
         return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
 
     def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
-        if len(X):
-            self.core.update(self.x_scaler.apply(X), self.y_scaler.apply(Y), forgetting)
-        for rows in _chunks(len(X)):
-            self._support.extend(X[rows])
+        """A row costs a fraction in a batch, so updates that follow each other are gathered.
+
+        The first after a prediction is learned at once: a control loop that alternates between the
+        two must not have the work put off into its next prediction.
+        """
+        if not len(X):
+            return
+        if self._gathered and forgetting != self._forgetting:
+            self._learn_gathered()
+        self._gathered.append((X.copy(), Y.copy()))
+        self._forgetting = forgetting
+        waiting = sum(len(rows) for rows, _ in self._gathered)
+        if self._was_read or len(X) >= BATCH_ROWS or waiting >= self._core.gathered_rows:
+            self._learn_gathered()
+        self._was_read = False
+
+    def _learn_gathered(self) -> None:
+        X, Y = map(np.concatenate, zip(*self._gathered, strict=True))
+        self._gathered = []
+        self._core.update(self.x_scaler.apply(X), self.y_scaler.apply(Y), self._forgetting)
+        self._support.extend(X)
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -90,7 +124,7 @@ class Fitted:
             Scaler(**state["x_scaler"]),
             Scaler(**state["y_scaler"]),
             Calibration(**state["calibration"]),
-            Support(**state["support"]),
+            Support.from_state(state["support"]),
             state["flat"],
         )
 

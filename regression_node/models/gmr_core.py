@@ -52,8 +52,9 @@ class MixtureCore(Core):
         self._lines = np.empty((components, outputs, split))
         self._residuals = np.empty((components, outputs, split + outputs))  # whiten y given x
         self._noise_roots = np.empty((components, outputs, outputs))
-        self._noise = np.empty((components, outputs))
-        self._log_gate, self._log_joint, self._per_row = np.empty((3, components))
+        self._noise, self._doubt = np.empty((2, components, outputs))
+        self._log_gate, self._log_joint = np.empty((2, components))
+        self._halves = np.full(split, 0.5)
         self._flat_gates = self._gates.reshape(-1, split)
         self._flat_lines = self._lines.reshape(-1, split)
         for component in range(components):
@@ -73,7 +74,9 @@ class MixtureCore(Core):
         scales[0] = count
         log_scales = np.log(scales).cumsum()
         self._log_gate[k], self._log_joint[k] = log_scales[split - 1], log_scales[-1]
-        self._per_row[k] = 1 / count
+        # Times half a query's squared whitened length, squared. For a typical row that is a line's
+        # leverage, but it grows faster, as the error of a line beside a curve does.
+        self._doubt[k] = self._noise[k] * (4 / (count * split))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.to_state(), "standstill": self._standstill}
@@ -90,38 +93,48 @@ class MixtureCore(Core):
             return mean[0], noise[0], epistemic[0]
         query = np.concatenate((_ONE, x))
         inside = np.minimum(np.maximum(query, self._low), self._high)
-        whitened = self._flat_gates.dot(inside).reshape(-1, self._split)
-        lengths = np.einsum("ki,ki->k", whitened, whitened)
+        half_lengths = self._half_lengths(inside)
         outside = query - inside
         beyond = float(outside.dot(outside))
-        weights = (self._log_gate - 0.5 * lengths) * (1 + _SHARPENING * beyond)
+        weights = self._log_gate - half_lengths
+        if beyond:
+            weights *= 1 + _SHARPENING * beyond
+            half_lengths = self._half_lengths(query)
         weights = np.exp(weights - weights.item(weights.argmax()))
         weights /= sum(weights.tolist())
         means = self._flat_lines.dot(query).reshape(len(weights), -1)
         mean = weights.dot(means)
         means -= mean
-        leverage = weights * lengths * self._per_row * (1 + beyond)
-        return mean, weights.dot(means * means + self._noise), leverage.dot(self._noise)
+        means *= means
+        means += self._noise
+        return mean, weights.dot(means), (weights * half_lengths**2).dot(self._doubt)
+
+    def _half_lengths(self, query: np.ndarray) -> np.ndarray:
+        whitened = self._flat_gates.dot(query)
+        whitened *= whitened
+        return whitened.reshape(-1, self._split).dot(self._halves)
 
     def _condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each row and component: its weight, its mean (outputs,) and the row's leverage."""
+        """For each row and component: its weight, its mean (outputs,), and half the length."""
         queries = with_ones(X)
         inside = np.clip(queries, self._low, self._high)
         lengths = squared_lengths(self._gates, inside)
         beyond = ((queries - inside) ** 2).sum(axis=1, keepdims=True)
         weights = normalised((self._log_gate - 0.5 * lengths) * (1 + _SHARPENING * beyond))[0]
         means = (queries @ self._flat_lines.T).reshape(len(X), *self._noise.shape)
-        return weights, means, lengths * self._per_row * (1 + beyond)
+        outside = beyond[:, 0] > 0
+        lengths[outside] = squared_lengths(self._gates, queries[outside])
+        return weights, means, 0.5 * lengths
 
     def predict(self, X: np.ndarray) -> Moments:
         mean, noise, epistemic = np.empty((3, len(X), self._noise.shape[1]))
         for start in range(0, len(X), _QUERY_CHUNK):
             rows = slice(start, start + _QUERY_CHUNK)
-            weights, means, leverage = self._condition(X[rows])
+            weights, means, half_lengths = self._condition(X[rows])
             mean[rows] = _blend(self._on_branch(weights, means) if self._branch else weights, means)
             means -= mean[rows, None]
             noise[rows] = _blend(weights, means * means) + weights @ self._noise
-            epistemic[rows] = (weights * leverage) @ self._noise
+            epistemic[rows] = (weights * half_lengths**2) @ self._doubt
         return mean, noise, epistemic
 
     def _on_branch(self, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -171,7 +184,7 @@ class MixtureCore(Core):
             answering = shares if self._branch else _shares(self._log_gate - 0.5 * lengths)
             pull = forgetting_rate(forgetting) * answering / lengths
             touched |= answering.any(axis=0)
-        for k in touched.nonzero()[0].tolist():
+        for k in np.flatnonzero(touched).tolist():
             moments = self._displaced(k, rows, pull[:, k]) if forgetting else self.moments[k]
             self._set(k, moments + (rows.T * shares[:, k]).dot(rows))
         self._low = np.minimum(self._low, queries.min(axis=0))
@@ -197,9 +210,8 @@ class MixtureCore(Core):
         inputs = self._split - 1
         nearest = lengths.min(axis=1)
         index = nearest.argmax()
-        if (
-            nearest[index] < 10 + inputs + 6 * (2 * inputs) ** 0.5
-        ):  # far out in the chi-squared tail
+        far = 10 + inputs + 6 * (2 * inputs) ** 0.5  # deep in the chi-squared tail
+        if nearest[index] < far:
             return False
         seed = np.outer(rows[index], rows[index])
         seed[1:, 1:] += covariance(self.moments[lengths[index].argmin()])

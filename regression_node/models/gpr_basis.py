@@ -13,7 +13,7 @@ from regression_node.selection.dataset import evenly_spaced
 
 JITTER = 1e-9  # added to each point's variance, which bounds the condition of the basis
 REDUNDANT = 1e-8  # a point adds nothing if the others leave less of its prior variance unexplained
-SLOPE_DEVIATION = 0.3  # the prior of a linear mean's coefficients, beside the kernel's 1
+SLOPE_DEVIATION = 1.0  # the prior of a linear mean's coefficients, beside the kernel's 1
 ROWS_PER_CENTRE = 8  # that clustering looks at
 
 

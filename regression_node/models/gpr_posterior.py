@@ -12,13 +12,12 @@ from regression_node.models.dwell import DwellPool
 from regression_node.models.gpr_basis import JITTER, Basis
 from regression_node.models.kernels import correlation
 
-CHUNK_ROWS = 32
+CHUNK_ROWS = 50
 GROWTH = 16  # slots added at a time
 NOVEL = 1e-7  # unexplained prior variance above which a row may join the basis
 NOVEL_BESIDE_NOISE = 1e-5
-FITC = 1.0
 SWAP_MARGIN = 2.0  # a row displaces a point only if it is this many times less redundant
-ROWS_PER_SWAP = 10  # bounds the cost of an update
+ROWS_PER_SWAP = 16  # bounds the cost of an update
 MAX_SWAPS = 4  # in one chunk
 
 
@@ -75,7 +74,7 @@ class Posterior(Core):
             self._absorb(
                 features,
                 Y[rows],
-                (self._noise + FITC * unexplained) / counts[rows],
+                (self._noise + unexplained) / counts[rows],
                 forgetting * counts[rows],
             )
 
@@ -197,7 +196,7 @@ class Posterior(Core):
         moved -= 0.5 * (mirror @ moved) * mirror
         blas.dsyr2(-1.0, mirror, moved, a=covariance, overwrite_a=True)
         self._weights -= np.outer(mirror, mirror @ self._weights)
-        whitened -= np.outer(whitened @ mirror, mirror)
+        blas.dger(-1.0, mirror, whitened @ mirror, a=whitened.T, overwrite_a=True)
 
         for matrix in (whitening, covariance, self._explained):
             matrix[slot] = matrix[:, slot] = 0
@@ -206,7 +205,7 @@ class Posterior(Core):
         whitened[:, slot] = 0
 
     def _grow(self) -> int:
-        """Add vacant slots, up to one more than `max_points`: a newcomer joins before one leaves."""
+        """Add vacant slots, up to `max_points` + 1: a newcomer joins before another leaves."""
         basis, size = self.basis, len(self._precision)
         extra = min(GROWTH, self._max_points + 1 - len(basis.points))
         basis.move_to(np.pad(basis.points, ((0, extra), (0, 0))))

@@ -24,6 +24,10 @@ SMOOTHNESS = ("matern12", "matern32", "matern52", "rbf")
 SIZES = range(-14, 9)  # of the overall length scale, as powers of √2
 # A line runs away outside the data, so it must be clearly better than a constant to be chosen.
 LINEAR_HANDICAP = 1.03
+# For each halving of the likeliest length scales. The likelihood of a log already errs on the short
+# side. Shorter still falls back on the prior mean between rows, which wins a little on any stretch
+# that nothing could predict, whereas real detail wins by far more than this.
+SHORTNESS_HANDICAP = 1.12
 
 
 class Setting(NamedTuple):
@@ -65,13 +69,17 @@ class KernelSearch:
                 break
             scores = self._score(settings, *scout, few, "scouting")
             for setting, score in zip(settings, scores, strict=True):
-                handicap = LINEAR_HANDICAP if setting.prior_mean == "linear" else 1.0
-                self._scouted[setting] = score.typical * handicap
+                self._scouted[setting] = score.typical * self._handicap(score.hyperparameters)
             around = self._allowed(self._around(self._ranked()[0]))
             settings = [setting for setting in around if setting not in self._scouted]
         finalists = self._finalists() or settings
         for score in self._score(finalists, search.data, search.folds, points, "finalists"):
             search.record(score.hyperparameters, score.nmse)
+
+    def _handicap(self, shape: Hyperparameters) -> float:
+        halvings = max(float(np.log2(self._proposal / shape["length_scale"]).mean()), 0.0)
+        trend = LINEAR_HANDICAP if shape["prior_mean"] == "linear" else 1.0
+        return trend * SHORTNESS_HANDICAP**halvings
 
     def _finalists(self) -> list[Setting]:
         """The best two, and the best with another kernel, which a larger basis may favour."""

@@ -11,7 +11,8 @@ STRETCH = {"rbf": 0.5**0.5, "matern52": 5**0.5, "matern32": 3**0.5, "matern12": 
 KERNELS = tuple(STRETCH)
 
 # exp(-80) is nothing beside 1, while smaller results would breed denormals, which are very slow.
-_FAR = 80.0
+# As arrays, these constants save a conversion in each query.
+_FAR, _FAR_SQUARED, _THIRD, _ONE = map(np.array, (80.0, 80.0**2, 1 / 3, 1.0))
 
 
 def correlation(kernel: str, squared: np.ndarray) -> np.ndarray:
@@ -20,14 +21,15 @@ def correlation(kernel: str, squared: np.ndarray) -> np.ndarray:
     if kernel == "rbf":
         np.minimum(squared, _FAR, out=squared)
         return np.exp(np.negative(squared, out=squared), out=squared)
-    distance = np.sqrt(np.minimum(squared, _FAR**2, out=squared), out=squared)
+    distance = np.sqrt(np.minimum(squared, _FAR_SQUARED, out=squared))
     decay = np.negative(distance)
     np.exp(decay, out=decay)
     if kernel == "matern12":
         return decay
     if kernel == "matern52":
-        distance += distance * distance * (1 / 3)
-    distance += 1.0
+        squared *= _THIRD
+        distance += squared
+    distance += _ONE
     decay *= distance
     return decay
 

@@ -28,6 +28,8 @@ class LinearCore(Core):
     the batch fit of all rows.
     """
 
+    extrapolates = True
+
     def __init__(self, factor: np.ndarray, inputs: int, alpha: Any, intercept: bool) -> None:
         self._inputs = inputs
         self._intercept = intercept

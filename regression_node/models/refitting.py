@@ -19,6 +19,8 @@ _WAITING_SHARE = 0.05
 class RefittingCore(Core):
     """`solution` is what `solve` made of the kept rows with these `settings`."""
 
+    gathered_rows = 0  # it has its own rule for waiting
+
     def __init__(
         self,
         settings: dict[str, Any],

@@ -11,6 +11,7 @@ from regression_node.models.grid import axis
 from regression_node.models.least_squares import with_ones
 from regression_node.models.linear import LinearRegressor
 from regression_node.models.refitting import RefittingCore
+from regression_node.models.standstill import StandstillFilter
 from regression_node.models.validation import FLAG, Rule, number
 from regression_node.selection.dataset import Dataset
 from regression_node.selection.parallel import Failure
@@ -26,19 +27,16 @@ _ALWAYS_KEPT = 0.7  # share of the rows; more than the rest is a misfit, not out
 
 
 class HuberCore(RefittingCore):
+    extrapolates = True
+
     @staticmethod
     def solve(X: np.ndarray, Y: np.ndarray, settings: dict[str, Any]) -> dict[str, Any]:
         design = with_ones(X)
         design[:, 0] = settings["fit_intercept"]
         trust = _trust_in_inputs(X)
         fits = [_fit_output(design, y, trust, settings) for y in Y.T]
-        return dict(
-            zip(
-                ("coefficients", "noise", "root"),
-                map(np.array, zip(*fits, strict=True)),
-                strict=True,
-            )
-        )
+        coefficients, noise, root = map(np.array, zip(*fits, strict=True))
+        return {"coefficients": coefficients, "noise": noise, "root": root}
 
     def _prepare(self, solution: dict[str, Any]) -> None:
         self.bias, self.weights = solution["coefficients"][:, 0], solution["coefficients"][:, 1:].T
@@ -122,6 +120,8 @@ class Robust(LinearRegressor):
             "fit_intercept": bool(self.fit_intercept),
             "max_points": _KEPT_ROWS,
         }
+        # A standstill can hold most of the rows, and all the motion would then pass for outliers.
+        data = data.take(np.array(StandstillFilter().informative(data.X, data.Y)))
         kept = data.thinned(_KEPT_ROWS)
         solution = HuberCore.solve(data.X, data.Y, settings)
         settings["alpha"] *= len(kept) / len(data)

@@ -15,6 +15,7 @@ from regression_node.models.svr_solvers import solve_by_splitting
 from regression_node.models.validation import Rule, integer, number, plain
 from regression_node.selection.dataset import Dataset, evenly_spaced
 from regression_node.selection.folds import Fold
+from regression_node.selection.metrics import nmse
 from regression_node.selection.parallel import Failure
 from regression_node.selection.search import Hyperparameters, Search
 
@@ -95,12 +96,11 @@ class SVR(Regressor):
     def _search(self, search: Search) -> None:
         data = search.data
         per_output("C", self.C, data.Y.shape[1])
+        tube = {"epsilon": axis(self.epsilon, _EPSILONS)} if self.nu is None else {"nu": [self.nu]}
         axes = {
-            "gamma": axis(self.gamma, _GAMMAS_TIMES_INPUTS / data.X.shape[1]),
-            "C": axis(self.C, _CS),
-            **(
-                {"epsilon": axis(self.epsilon, _EPSILONS)} if self.nu is None else {"nu": [self.nu]}
-            ),
+            "gamma": axis(self.gamma, (_GAMMAS_TIMES_INPUTS / data.X.shape[1]).tolist()),
+            "C": axis(self.C, _CS.tolist()),
+            **tube,
         }
         folds = [
             _Distances(data, fold, min(_SEARCH_ROWS, self.max_points)) for fold in search.folds
@@ -112,7 +112,11 @@ class SVR(Regressor):
                 candidate = {key: axes[key][i] for key, i in zip(axes, point, strict=True)}
                 errors = search.map(_Distances.errors, [(fold, candidate) for fold in folds])
                 failure = next((each for each in errors if isinstance(each, Failure)), None)
-                outcome = failure or np.mean(np.vstack(errors) ** 2 / data.y_variance)
+                outcome = failure or nmse(np.vstack(errors), data.y_variance)
+                if isinstance(outcome, float) and self.epsilon is None and self.nu is None:
+                    # A few steps do not yet feel a tube that is wider than their errors. The full
+                    # solution would, and would then be that much worse than this score.
+                    candidate["epsilon"] = min(candidate["epsilon"], round(outcome**0.5, 3))
                 scores.append(search.record(candidate, outcome).nmse)
             return scores
 

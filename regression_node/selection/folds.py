@@ -77,6 +77,7 @@ def plan_folds(rows: int, episode: np.ndarray | None, cv: object, seed: int) -> 
         # Train on the first three fifths, choose on the fourth, and report on the last.
         part = np.array([-2, -2, -2, 0, -1])[np.arange(rows) * 5 // rows]
         return _plan(part, rows // 150, "one hold-out in time order")
+    count = min(count, rows // BLOCKS_PER_FOLD - 1)  # so that no block is empty
     # Each round of blocks is dealt in a new order, lest a periodic motion hide one phase in a fold.
     order = np.concatenate([random.permutation(count + 1) - 1 for _ in range(BLOCKS_PER_FOLD)])
     gap = int(GAP_SHARE * rows / len(order))

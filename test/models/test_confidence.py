@@ -59,3 +59,16 @@ def test_fresh_episodes_of_a_real_arm_are_familiar(robot_data):
     model = fit(X[known], episode[known])
     assert np.median(confidence(model, X[~known])) > 0.5
     assert confidence(model, X.mean(axis=0) + 6 * X.std(axis=0)) < 0.05
+
+
+def test_one_strange_input_among_many_is_enough_until_it_has_been_learned():
+    X = np.random.default_rng(0).uniform(-1, 1, (1000, 21))
+    model, strange = fit(X), X + 5 * np.eye(21)[3]
+    assert confidence(model, strange).max() < 0.05
+    model.partial_fit(strange, X[:, 0])
+    assert confidence(model, strange).min() > 0.9
+    between = 2.5 * np.eye(21)[3]
+    assert model.predict_one(between).confidence == pytest.approx(confidence(model, between)[0])
+    assert confidence(model, between) < 0.5
+    model.partial_fit((X + strange) / 2, X[:, 0])
+    assert confidence(model, between) == 1

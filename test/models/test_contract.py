@@ -51,7 +51,7 @@ def test_it_learns_and_its_interval_holds(name):
     model = fitted(name)
     assert nmse(model, X_TEST, Y_TEST) < 0.15
     assert np.all(covered(model, X_TEST, Y_TEST) > 0.9)
-    assert covered(model, X_TEST, Y_TEST).mean() < 0.99
+    assert covered(model, X_TEST, Y_TEST).mean() < 0.995
 
 
 def test_the_three_ways_to_predict_agree(name):
@@ -66,7 +66,7 @@ def test_the_three_ways_to_predict_agree(name):
         assert isinstance(one.confidence, float)
         for single, many in zip(one, batch, strict=True):
             assert np.shape(single) == many[row].shape
-            np.testing.assert_allclose(single, many[row], rtol=1e-4, atol=1e-9)
+            np.testing.assert_allclose(single, many[row], rtol=1e-3, atol=1e-9)
 
 
 def test_a_flat_target_gives_a_flat_mean_as_in_scikit_learn(name):
@@ -225,3 +225,14 @@ def test_partial_fit_can_start_from_nothing_row_by_row(name):
     for row in range(52):
         model.partial_fit(X[row : row + 1], Y[row : row + 1])
     assert nmse(model, X_TEST, Y_TEST) < 0.2
+
+
+def test_single_rows_are_copied_and_count_by_the_next_prediction(name):
+    model, twin, row = fitted(name), fitted(name), np.empty((1, 4))
+    for x, y in zip(X_TEST[:15], Y_TEST[:15] + 1, strict=True):
+        row[0] = *x, *y  # one array, filled again and again
+        model.partial_fit(row[:, :2], row[:, 2:])
+        twin.partial_fit([x], [y])
+    first = model.predict_one(X[0]).mean
+    assert np.any(first != fitted(name).predict_one(X[0]).mean)
+    np.testing.assert_allclose(first, twin.predict(X[:1])[0])

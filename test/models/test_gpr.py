@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
@@ -39,7 +41,7 @@ def test_it_agrees_with_scikit_learn_at_equal_hyperparameters(kernel, prior_mean
     mean, deviation = peer.fit(scale(X), Y[:, 0]).predict(scale(X_TEST), return_std=True)
     ours = model.predict_distribution(X_TEST)
     np.testing.assert_allclose(ours.mean[:, 0], mean, atol=1e-3)
-    factor = ours.epistemic[:, 0] / deviation**2  # the calibration, one number for all rows
+    factor = (ours.epistemic[:, 0] / deviation**2)[ours.confidence == 1]  # the calibration
     np.testing.assert_allclose(factor, factor.mean(), rtol=1e-3)
 
 
@@ -93,9 +95,39 @@ def test_far_away_it_returns_to_its_prior_mean():
     )
     assert constant.predict([[1000]]) == pytest.approx(y.mean())
     assert linear.predict([[1000]]) == pytest.approx(2000, rel=0.35)
-    assert constant.predict_one([1000]).variance > 0.5 * y.var()
+    assert constant.predict_one([1000]).variance >= y.var()
 
 
 def test_a_list_of_the_wrong_length_is_named():
     with pytest.raises(ConfigError, match="3 values; give one, or 2 for the inputs"):
         GPR(length_scale=[1, 2, 3]).fit(X, Y)
+
+
+def test_ten_thousand_single_updates_equal_one_batch_fit_in_flat_memory():
+    """The inputs take 25 values, all of them in the basis, so nothing is approximated."""
+    random = np.random.default_rng(0)
+    grid = np.linspace(-2, 2, 25)
+    x = np.concatenate([random.permutation(grid) for _ in range(402)])[:, None]
+    noise = random.normal(0, 0.1, len(x))
+    y = np.sin(2 * x[:, 0]) + noise
+    online = GPR(kernel="matern32", length_scale=1.0, noise=0.1, prior_mean="constant")
+    online.fit(x[:50], y[:50])
+    size = len(pickle.dumps(online))
+    for row in range(50, len(x)):
+        online.partial_fit(x[row : row + 1], y[row : row + 1])
+    means = np.array([y[x[:, 0] == value].mean() for value in grid])
+    peer = GaussianProcessRegressor(Matern(grid.std(), nu=1.5), alpha=0.1 / 402, optimizer=None)
+    queries, prior = np.linspace(-3, 3, 61)[:, None], y[:50].mean()
+    expected = peer.fit(grid[:, None], means - prior).predict(queries) + prior
+    np.testing.assert_allclose(online.predict(queries), expected, atol=1e-6)
+    assert len(pickle.dumps(online)) < 1.1 * size
+
+
+def test_a_full_basis_follows_the_robot_and_keeps_the_old_region():
+    random = np.random.default_rng(0)
+    old, new = random.uniform(0, 6, (300, 1)), random.uniform(20, 26, (2000, 1))
+    model = GPR(24, kernel="matern52", length_scale=1.0, noise=0.01).fit(old, np.sin(old))
+    model.partial_fit(new, np.cos(new))
+    np.testing.assert_allclose(model.predict(new), np.cos(new), atol=0.1)
+    np.testing.assert_allclose(model.predict(old), np.sin(old), atol=0.1)
+    assert len(model.to_state()["fitted"]["core"]["basis"]["points"]) <= 25

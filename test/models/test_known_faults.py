@@ -22,7 +22,7 @@ def test_a_far_query_beside_a_constant_column_and_identical_rows(name):
 def test_two_answers_at_one_input_show_as_variance(name):
     x = np.repeat(np.linspace(0, 1, 150), 2)[:, None]
     prediction = quick(name).fit(x, np.tile([1.0, -1.0], 150)).predict_distribution(x)
-    assert 0.7 < np.median(prediction.variance) < 1.5
+    assert 0.85 < np.median(prediction.variance) < 1.15
 
 
 @pytest.mark.parametrize("name", NONLINEAR)

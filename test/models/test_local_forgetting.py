@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from regression_node.models import GMR, SVR, BayesianLinear, Ridge, Robust
+from regression_node.models import GMR, GPR, SVR, BayesianLinear, Ridge, Robust
 
 LINES = [Ridge, BayesianLinear, Robust]
-CURVES = [GMR, SVR]
+CURVES = [GMR, GPR, SVR]
 
 
 def sweeps(rows, seed, low=-2.0, high=2.0):
@@ -36,7 +36,8 @@ def error(model, X, payload=0.0):
 
 def taught(family, forgetting):
     X = sweeps(800, 0)
-    return family(forgetting=forgetting).fit(X, measured(family, X))
+    size = {GPR: {"max_points": 128}, SVR: {"max_points": 600}}.get(family, {})
+    return family(forgetting=forgetting, **size).fit(X, measured(family, X))
 
 
 @pytest.mark.parametrize("family", LINES + CURVES)

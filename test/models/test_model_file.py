@@ -12,7 +12,7 @@ from regression_node import load
 from regression_node.errors import StorageError
 from regression_node.models import GPR, model_file, regressor_from_state
 from regression_node.models.model_file import read_model, write_model
-from support.regressors import wavy
+from support.regressors import NAMES, nmse, wavy
 
 STATE = {"name": "τ", "nested": [{"array": np.arange(6.0).reshape(2, 3)}, None], "n": np.int64(3)}
 
@@ -48,14 +48,19 @@ def test_state_comes_back_from_exactly_the_path_given(path):
     assert state["nested"][0]["array"].flags.writeable
 
 
-def test_a_file_of_version_1_still_predicts_and_learns():
-    """The fixture is GPR(max_points=12) fitted to sin(x) on [0, 6]. It must never be rewritten."""
-    model = load(Path(__file__).parents[1] / "fixtures" / "version_1.model")
-    x = np.linspace(0.5, 5.5, 11)
-    np.testing.assert_allclose(model.predict(x[:, None]), np.sin(x), atol=0.05)
-    assert model.report_.rows == 60
-    model.partial_fit([[9.0]], [3.0])
-    assert model.predict_one([9.0]).mean == pytest.approx(3, abs=0.1)
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_of_version_1_still_predicts_and_learns(name):
+    """Each was fitted to 60 rows of `wavy`. Neither they nor their predictions may be rewritten."""
+    folder = Path(__file__).parent / "version_1"
+    model = load(folder / f"{name}.model")
+    assert (model.name, model.report_.rows) == (name, 60)
+    recorded = json.loads((folder / "predictions.json").read_text())
+    prediction = model.predict_distribution(recorded["queries"])
+    np.testing.assert_allclose(np.column_stack(prediction), recorded[name], rtol=1e-3)
+    X, Y = wavy(300, seed=1)
+    X, Y = np.add(X, [300, 0]), np.add(Y, [30, 0])
+    before = nmse(model, X, Y)
+    assert nmse(model.partial_fit(X, Y), X, Y) < 0.7 * before
 
 
 @pytest.mark.parametrize("kept", [1, 40, -30, -1])

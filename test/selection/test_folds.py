@@ -58,7 +58,7 @@ def test_a_hold_out_only_looks_forward():
 
 def test_leave_one_out_leaves_out_each_row_once():
     plan = plan_folds(30, None, "loo", 0)
-    assert [list(test) for _, test in plan.folds] == [[row] for row in range(24)]
+    assert sorted(list(test) for _, test in plan.folds) == [[row] for row in range(24)]
 
 
 def test_the_search_sees_a_bounded_sample_of_a_long_recording():
