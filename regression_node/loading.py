@@ -30,4 +30,5 @@ def load(path: str | os.PathLike[str]) -> Model:
     try:
         return _READERS[kind](state)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise StorageError(f"{path} cannot be used ({error}); fit the model again") from error
+        cause = str(error).partition("; ")[0]  # without a remedy of its own
+        raise StorageError(f"{path} cannot be used: {cause}; fit the model again") from error

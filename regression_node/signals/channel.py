@@ -19,9 +19,8 @@ _ANGULAR = ("angular.x", "angular.y", "angular.z")
 _ROTATION_RATES = {"quaternion": _ANGULAR, "pose": ("linear.x", "linear.y", "linear.z", *_ANGULAR)}
 _ROTATION_WIDTHS = {"quaternion": 4, "pose": 7}
 
-Shape = tuple[
-    int, tuple[str, ...]
-]  # how many values a message has, and the joint names beside them
+# How many values a message has, and the joint names beside them.
+Shape = tuple[int, tuple[str, ...]]
 
 
 class Channel:

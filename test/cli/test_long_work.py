@@ -71,7 +71,7 @@ def test_processes_and_a_cluster_give_the_very_same_file(regression):
     write_arm_log("log.csv", rows=120)
     regression.text(*FIT, "-o", "alone")
     subprocess.run([*COMMAND, *FIT, "--jobs", "2", "-o", "jobs"], check=True)
-    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
     with LocalCluster(n_workers=1, **local) as cluster:
         regression.text(*FIT, "--scheduler", cluster.scheduler_address, "-o", "cluster")
         assert cluster.scheduler.n_tasks > 10

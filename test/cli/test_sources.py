@@ -8,7 +8,9 @@ import yaml
 
 from regression_node.configuration import load_config
 from regression_node.learning.served import open_model
+from regression_node.learning.training import train
 from regression_node.recordings.episode_file import EpisodeWriter
+from regression_node.recordings.episodes import read_skill
 from regression_node.schema import Block, Schema
 from support.bags import write_bag
 from support.logs import arm_rows
@@ -91,6 +93,25 @@ def test_a_data_dir_is_a_source_like_any_other(regression):
         == 100
     )
     assert "not a motion" in regression.refusal("fit", "data", "--task", "motion", *RIDGE)
+
+
+def test_the_nodes_own_model_is_not_tested_on_its_own_episodes(regression):
+    write_skill("data/default", 3)
+    recording = read_skill("data/default")
+    settings = {"task": "mapping", "model": "ridge", "hyperparameters": {}, "trim_idle": False}
+    model = train(recording.schema, recording.episodes, **settings)
+    model.save("m")
+    assert regression.json("evaluate", "m", "data")["verdict"].startswith("This is no test")
+    result = regression.json("report", "m", "data", "-o", "r.html")
+    assert result["nmse"] == model.report_.nmse
+    assert all(family["error"] for family in result["families"])
+
+
+def test_a_file_of_format_version_1_still_reads_bags(regression):
+    """`fit` wrote the file from `spring_bag` with `statics_config`. Never write it again."""
+    model = Path(__file__).with_name("fitted_v1.model")
+    assert regression.json("inspect", model)["sources"] == ["spring"]
+    assert regression.json("evaluate", model, spring_bag("new", 1))["nmse"] < 1e-6
 
 
 def test_the_config_chooses_among_skills(regression):
