@@ -5,7 +5,7 @@
     task: motion
     model: gmr
     data_dir: ~/.ros/regression_node/gazebo_motion
-    motion: {max_start_distance: 0.8}  # rad; enough to rejoin after a hard push
+    motion: {max_start_distance: 1.0}  # rad; enough to rejoin after a hard push
     inputs: [q]
     signals:
       q: {topic: /sim_arm/joint_states, field: position}

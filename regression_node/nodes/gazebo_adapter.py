@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 
 import rclpy
 from builtin_interfaces.msg import Time
@@ -17,10 +18,14 @@ from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
-from regression_node.nodes.gazebo_robots import Base, TorqueArm, VelocityArm
+from regression_node.nodes.gazebo_robots import Base, Robot, TorqueArm, VelocityArm, nanoseconds
 from regression_node.nodes.loop import Loop
-from regression_node.simulation.gazebo import scenes
 
+_ROBOTS: dict[str, Callable[[Node], Robot]] = {
+    "motion": VelocityArm,
+    "dynamics": TorqueArm,
+    "teleop": Base,
+}
 _LEARNER_LAG_TICKS = 1  # how many states the learner may leave unanswered
 _PATIENCE_SECONDS = 2.0  # a learner that is silent for longer is no longer waited for
 
@@ -29,22 +34,18 @@ class GazeboAdapter(Node):
     def __init__(self) -> None:
         super().__init__("gazebo_adapter")
         scene = self.declare_parameter("scene", "motion").value
-        robots = {"motion": VelocityArm, "dynamics": TorqueArm, "teleop": Base}
         self._loop = Loop(self)
-        self.robot = robots[scene](self)
+        self.robot = _ROBOTS[scene](self)
         is_paced = self.declare_parameter("real_time", True).value
         self._shortest_tick = self.robot.world.tick / 1e9 if is_paced else 0.0  # wall seconds
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
 
         # Simulated times in ns: how far each party has got. Infinity holds nothing back.
         self._now = 0
-        self._allowed = self._predicted = self._controlled = math.inf
+        self._allowed = self._predicted = math.inf
         self.create_subscription(Time, "~/run_until", self._on_run_until, 1)
         if self.declare_parameter("wait_for_learner", True).value:
             self.create_subscription(JointState, "/learner/prediction", self._on_prediction, 1)
-        if scene == "dynamics":
-            self._controlled = -1  # without its controller the arm would collapse
-            self.create_subscription(JointState, scenes.JOINT_TORQUES, self._on_torques, 1)
 
     def run(self) -> None:
         world = self.robot.world
@@ -56,13 +57,15 @@ class GazeboAdapter(Node):
                 self._serve(0)
                 continue
             stamp = Time(sec=state.header.stamp.sec, nanosec=state.header.stamp.nsec)
-            self._now = _nanoseconds(stamp)
+            self._now = nanoseconds(stamp)
             self._clock_publisher.publish(Clock(clock=stamp))
             self.robot.publish(state, stamp)
             while not self._wait_for_nodes(due):
                 if self._learner_is_behind():
                     self._predicted = math.inf
-                if self._controlled < self._now:  # it may have started after the state went out
+                if (
+                    self.robot.controlled < self._now
+                ):  # it may have started after the state went out
                     self.robot.publish(state, stamp)
 
     def _wait_for_nodes(self, due: float) -> bool:
@@ -79,25 +82,17 @@ class GazeboAdapter(Node):
             self._loop.serve()
 
     def _all_answered(self) -> bool:
-        others = min(self._allowed - 1, self._controlled)
+        others = min(self._allowed - 1, self.robot.controlled)
         return others >= self._now and not self._learner_is_behind()
 
     def _learner_is_behind(self) -> bool:
         return self._predicted + _LEARNER_LAG_TICKS * self.robot.world.tick < self._now
 
     def _on_run_until(self, limit: Time) -> None:
-        self._allowed = _nanoseconds(limit)
+        self._allowed = nanoseconds(limit)
 
     def _on_prediction(self, prediction: JointState) -> None:
-        self._predicted = _nanoseconds(prediction.header.stamp)
-
-    def _on_torques(self, command: JointState) -> None:
-        self._controlled = _nanoseconds(command.header.stamp)
-        self.robot.apply(command)
-
-
-def _nanoseconds(stamp: Time) -> int:
-    return stamp.sec * 10**9 + stamp.nanosec
+        self._predicted = nanoseconds(prediction.header.stamp)
 
 
 def main() -> None:

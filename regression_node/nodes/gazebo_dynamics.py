@@ -40,12 +40,11 @@ def _switch_to(operator: Operator, trajectory: int) -> None:
 
 def _script(operator: Operator) -> dict[str, Any]:
     references: list[np.ndarray] = []
-    operator.node.create_subscription(
-        JointTrajectory,
-        scenes.REFERENCE,
-        lambda message: references.append(timed(message, message.points[0].positions)),
-        100,
-    )
+
+    def note_reference(reference: JointTrajectory) -> None:
+        references.append(timed(reference, reference.points[0].positions))
+
+    operator.node.create_subscription(JointTrajectory, scenes.REFERENCE, note_reference, 100)
     operator.wait_for(lambda: references, "the controller")
     trace: dict[str, Any] = {}
 

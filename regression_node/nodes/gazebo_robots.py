@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,20 @@ _PUSH_NANOSECONDS = 160_000_000
 _HAND = {"name": "arm::hand", "type": "LINK"}
 
 
-class ArmBridge:
+def nanoseconds(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+class Robot(ABC):
+    world: World
+    controlled = math.inf  # the stamp in ns of the last state that its controller has answered
+
+    @abstractmethod
+    def publish(self, state: Any, stamp: Time) -> None:
+        """Pass Gazebo's state on to ROS."""
+
+
+class ArmBridge(Robot):
     """Joint states, and one number for each joint in the other direction."""
 
     def __init__(self, node: Node, scene: str, command: str) -> None:
@@ -92,9 +106,12 @@ class TorqueArm(ArmBridge):
         super().__init__(node, "dynamics", "cmd_force")
         self._state.effort = [0.0] * len(self._topics)
         self._loaded = False
+        self.controlled = -1  # without its controller the arm would collapse
+        node.create_subscription(JointState, scenes.JOINT_TORQUES, self._on_command, 1)
         node.create_service(Trigger, "~/add_payload", self._on_add_payload)
 
-    def apply(self, command: JointState) -> None:
+    def _on_command(self, command: JointState) -> None:
+        self.controlled = nanoseconds(command.header.stamp)
         if self._accepts(command.effort):
             limits = self._arm.effort_limits
             self._state.effort = np.clip(command.effort, -limits, limits).tolist()
@@ -107,12 +124,12 @@ class TorqueArm(ArmBridge):
             response.message = "Gazebo has not started yet"
         else:
             position, orientation = self._arm.frames(np.array(self._state.position))[-1]
-            self.world.add_payload(position, orientation.as_quat())
+            self.world.add_payload(position.tolist(), orientation.as_quat().tolist())
             self._loaded = response.success = True
         return response
 
 
-class Base:
+class Base(Robot):
     def __init__(self, node: Node) -> None:
         self.world = World("teleop", "/base/odometry", "odometry")
         self.world.advertise("/base/cmd_vel", "twist")

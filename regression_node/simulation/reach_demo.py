@@ -77,7 +77,7 @@ def _run_nodes(folder: Path, model: str, log: Path) -> None:
     with Processes() as processes:
         for module in ("learner_node", "guard_node"):
             processes.start_node(module, parameters, log=log)
-        plant = [sys.executable, "-m", "regression_node.nodes.plant_node", folder / "run.npz"]
+        plant = [sys.executable, "-m", "regression_node.nodes.plant_node", str(folder / "run.npz")]
         if processes.start(plant).wait():
             raise RegressionNodeError(f"it did not finish; the nodes' messages are in {log}")
 

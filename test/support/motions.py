@@ -90,7 +90,7 @@ class Robot:
                 velocity = velocity + blend * (limited * (abs(limited) >= self.stiction) - velocity)
             else:
                 target = np.clip(
-                    target + limited * self.dt, *(measured + [[-self.lead], [self.lead]])
+                    target + limited * self.dt, measured - self.lead, measured + self.lead
                 )
                 velocity = blend * (target - position) / self.dt
             moved = position + velocity * self.dt

@@ -124,10 +124,12 @@ class Departures:
         )
 
     def _swing(self, start: np.ndarray, knots: np.ndarray) -> np.ndarray:
-        """(knots, axes): a small rotation in the plane of the first radius and the start's offset."""
+        """(knots, axes): a small rotation, in the plane of the first radius and `start`."""
         first, radii = self._radii[0], self._radii[knots]
         squared = first @ first + _SHORTEST_RADIUS**2 * np.square(self._radii).sum(axis=1).max()
-        return (np.outer(radii @ first, start) - np.outer(radii @ start, first)) / (squared + 1e-300)
+        return (np.outer(radii @ first, start) - np.outer(radii @ start, first)) / (
+            squared + 1e-300
+        )
 
     def _neighbours_tell(self) -> bool:
         """Whether the other demonstrations explain most of each one's bend.

@@ -35,7 +35,7 @@ class Shape:
         self.alignment, self.space, self.regressor = alignment, space, regressor
         paths = alignment.paths
         self.mean = space.normalised(paths.mean(axis=0))
-        self.size = size_of(space.embed(np.vstack(paths)))
+        self.size = size_of(space.embed(np.concatenate(paths)))
         intervals = np.full(len(self.mean) - 1, alignment.interval)
         self.velocity = velocities_along(self.mean, intervals, space)
         self._arc = np.mean([arc_length(space.embed(path)) for path in paths], axis=0)
@@ -83,7 +83,7 @@ class Shape:
     def _entry(self, position: np.ndarray) -> tuple[int, int]:
         """The knot at which to join the motion, and the demonstration that is nearest there."""
         paths = self.alignment.paths
-        distances = self.space.distances(np.vstack(paths), position).reshape(paths.shape[:2])
+        distances = self.space.distances(np.concatenate(paths), position).reshape(paths.shape[:2])
         nearest = distances.min(axis=0)
         knot = 0
         if nearest[0] > nearest.min() + _START_REGION * self.size:

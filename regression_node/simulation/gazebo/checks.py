@@ -16,16 +16,15 @@ class Check:
     """Without a limit the figure is only reported. NaN meets no limit."""
 
     label: str
-    value: float
+    value: float | np.floating
     unit: str = ""
     at_most: float | None = None
     at_least: float | None = None
 
     @property
     def passed(self) -> bool:
-        return (self.at_most is None or self.value <= self.at_most) and (
-            self.at_least is None or self.value >= self.at_least
-        )
+        is_low_enough = self.at_most is None or self.value <= self.at_most
+        return bool(is_low_enough and (self.at_least is None or self.value >= self.at_least))
 
     def __str__(self) -> str:
         figure = f"{self.label:<52}{self.value:8.4f} {self.unit:<6}"
