@@ -73,6 +73,7 @@ class RowAssembler:
         self._order = -math.inf  # the same, nudged to rise strictly while time is paused
         self._batch_due, self._batch_size, self._batches = -math.inf, 0, 0
         self._yet_to_jump: set[Feed] = set()
+        self._joiner: QueryJoiner | None = None
         self._rebuild()
 
     @property
@@ -172,6 +173,7 @@ class RowAssembler:
         self._order = self._batch_due = -math.inf
         self._aligner.rewind()
         self._pairings.clear()
+        self._joiner = None
         for feed in self._feeds:
             feed.keep_last(0)
             feed.clock, feed.received = Clock(), math.inf
@@ -189,7 +191,10 @@ class RowAssembler:
         self._feeds = [feed for reader in self._readers.values() for feed in reader.feeds]
         self._mistake: str | None = None
         asking = self._recipe(config.inputs, catalogue.asking)
+        earlier = self._joiner
         self._joiner = QueryJoiner(asking, self._pairings, self.dropped) if asking else None
+        if earlier and self._joiner:  # or an output's first message would make the inputs stale
+            self._joiner.stay_as_fresh_as(earlier)
         self._learning = self._recipe((*config.inputs, *config.outputs), catalogue.learning)
         readers = [self._readers[channel.source.topic] for channel in catalogue.for_inputs]
         frame = next((reader.frame_id for reader in readers if reader.frame_id), "")

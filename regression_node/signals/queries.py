@@ -35,6 +35,9 @@ class QueryJoiner:
         self._fresh_from, self._fresh_until = math.inf, -math.inf
         self._refused: Sequence[float] | None = None
 
+    def stay_as_fresh_as(self, earlier: QueryJoiner) -> None:
+        self._fresh_from, self._fresh_until = earlier._fresh_from, earlier._fresh_until
+
     def join(self, served: list[Feed], now: float) -> np.ndarray | None:
         """The row that a message for these feeds completes, if it completes one."""
         feeds = self._differentiates
