@@ -57,12 +57,12 @@ def refit_beside(running: list[FitProcess], config: Path) -> None:
         running.append(FitProcess(partial(jobs.fit, load_config(config), episodes, None, None), 99))
 
 
-def latency(folder: Path) -> None:
+def latency(folder: Path, models: list[str]) -> None:
     print(
         "| Node | Median at 500 Hz | p99 while fitting | Longest gap | Models swapped | False stops "
         "| Answered at 1 kHz | Core at 1 kHz | Age under a flood |\n" + "|---" * 9 + "|"
     )
-    for model in MODELS:
+    for model in models:
         config = write_config(folder / model, model=model)
         with fresh_rig() as rig:
             running: list[FitProcess] = []
@@ -147,11 +147,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     names = ["latency", "guard", "idle", "soak"]
     parser.add_argument("--parts", nargs="+", choices=names, default=names)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--soak-model", choices=MODELS, default="gpr")
     arguments = parser.parse_args()
     confine_to_loopback()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    parts = {"latency": latency, "guard": guard, "idle": idle}
+    parts = {"latency": partial(latency, models=arguments.models), "guard": guard, "idle": idle}
     parts["soak"] = partial(soak, model=arguments.soak_model)
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.parts:

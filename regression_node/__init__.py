@@ -1,9 +1,23 @@
 """Teach a robot by showing it: regressors with an honest variance, and motions that arrive."""
 
-from regression_node.control.motion import Motion
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from regression_node.errors import ConfigError, DataError, RegressionNodeError, StorageError
-from regression_node.loading import load
-from regression_node.models import GMR, GPR, SVR, Auto, BayesianLinear, Prediction, Ridge, Robust
+
+if TYPE_CHECKING:
+    from regression_node.control.motion import Motion
+    from regression_node.loading import load
+    from regression_node.models import (
+        GMR,
+        GPR,
+        SVR,
+        Auto,
+        BayesianLinear,
+        Prediction,
+        Ridge,
+        Robust,
+    )
 
 __all__ = [
     "GMR",
@@ -21,3 +35,15 @@ __all__ = [
     "StorageError",
     "load",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the guard and `regression --help` need no scikit-learn."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = {"Motion": "control.motion", "load": "loading"}.get(name, "models")
+    return getattr(import_module(f"{__name__}.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -23,6 +23,7 @@ from regression_node.learning.policies import MappingPolicy, MotionPolicy, colum
 from regression_node.learning.skill import Skill
 from regression_node.learning.training import make_regressor
 from regression_node.models.base import Prediction
+from regression_node.schema import Block, Schema
 from regression_node.signals.assembler import Query
 
 
@@ -34,6 +35,18 @@ class Audience(Protocol):
     def announce_arrival(self) -> None: ...
 
 
+def _check_command(config: Config) -> None:
+    """Where the configuration names every predicted joint, a wrong `command` need not wait."""
+    signals = [config.signals[name] for name in config.outputs or config.inputs]
+    if config.command and all(s.names and s.kind in ("plain", "angle") for s in signals):
+        blocks = tuple(
+            Block(s.name, s.names or (), s.kind, s.source.field, s.source.derivative)
+            for s in signals
+        )
+        schema = Schema((), blocks) if config.outputs else Schema(blocks)
+        route(config.command, columns_for(schema), "", is_motion=not config.outputs)
+
+
 class Learner:
     """Methods that a service calls return a line for the user, or raise why they cannot."""
 
@@ -41,6 +54,7 @@ class Learner:
         self, config: Config, commander: Commander | None, audience: Audience, log: Log
     ) -> None:
         make_regressor(config.model, jobs.hyperparameters(config))  # fail now, not at the first fit
+        _check_command(config)
         self.config, self.commander = config, commander
         self.policy: MappingPolicy | MotionPolicy | None = None
         self.confidence: float | None = None

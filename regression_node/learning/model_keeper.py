@@ -111,7 +111,8 @@ class ModelKeeper:
     def observe(self, x: np.ndarray, y: np.ndarray, *, is_recorded: bool) -> None:
         """Score the serving model on a batch of new rows and, if online, learn from them."""
         model = self._mapping
-        if model is not None:
+        # With `trim_idle` the model never saw a standstill, so its error there is no drift.
+        if model is not None and (y.any() or not self._config.trim_idle):
             stride = -(-len(x) // _SCORED_ROWS)
             self.live_error.add(model, x[::stride], y[::stride])
         if not self._config.online:

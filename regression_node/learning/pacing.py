@@ -23,7 +23,7 @@ class Pacer:
         wall = time.monotonic()
         earned = _SHARE_OF_TIME * (wall - self._credited_at)
         self._credit, self._credited_at = min(self._credit + earned, _BURST_SECONDS), wall
-        chosen = queries[-max(int(self._credit / self._cost), 1) :]
+        chosen = queries[-max(int(self._credit / max(self._cost, 1e-6)), 1) :]
         self.skipped += len(queries) - len(chosen)
         # Processor time, since being preempted says nothing about what an answer costs.
         started = time.thread_time()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from rosbags.interfaces import Connection, MessageDefinition, MessageDefinitionFormat
+from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
     TypesysError,
@@ -22,6 +24,7 @@ from regression_node.errors import DataError
 from regression_node.recordings.bag_joint_states import with_short_cut
 
 Decoder = Callable[[bytes], Any]
+_MOST_SPARE_BYTES = 32
 _IDL_DIVIDER = "=" * 80 + "\nIDL: "
 
 
@@ -36,8 +39,16 @@ def decoder(connection: Connection, ros1: bool) -> Decoder:
         raise DataError(f"the definition of {name} cannot be read") from error
     if ros1:
         return partial(store.deserialize_ros1, typename=name)
-    decode = partial(store.deserialize_cdr, typename=name)
+    decode = partial(_decode_cdr, store, name)
     return with_short_cut(decode) if name == "sensor_msgs/msg/JointState" else decode
+
+
+def _decode_cdr(store: Typestore, name: str, raw: bytes) -> Any:
+    """rclpy's `serialize_message` leaves up to 4 spare bytes at the end for each empty array."""
+    for spare in range(0, _MOST_SPARE_BYTES, 4):
+        with suppress(SerdeError):
+            return store.deserialize_cdr(raw[: len(raw) - spare], name)
+    return store.deserialize_cdr(raw, name)
 
 
 def _register(store: Typestore, name: str, definition: MessageDefinition) -> None:

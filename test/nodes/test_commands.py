@@ -208,6 +208,29 @@ def test_a_frozen_learner_is_stopped_while_time_is_paused_and_stays_disabled(rig
     assert all(list(message.data) == STOP for message in commands[stopped:])
 
 
+def test_commands_go_on_through_a_fit_beside_a_fast_clock(rig, toy_model):
+    command = toy.command(require_guard=False, fade=[0, 0])
+    rig.start(toy.parameters(model_path=toy_model, command=command, use_sim_time=True))
+
+    def clock(seconds):
+        message = Clock()
+        message.clock.sec, message.clock.nanosec = divmod(round((1 + seconds) * 1e9), 10**9)
+        return message
+
+    rig.stream(Clock, "/clock", clock, rate=1000)
+    toy.drive(rig, toy.moving(), rate=500)
+    commands = rig.listen(Float64MultiArray, "command")
+    rig.enable()
+    assert rig.client.record(True).success
+    rig.wait_rows(300)
+    assert rig.client.record(False).success
+    rig.wait_more(commands, 20)
+    assert rig.client.state["fitting"] == "true"
+    rig.wait_state(model_id="1", enabled="true")
+    rig.wait_more(commands, 20)
+    assert all(any(message.data) for message in commands)
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_the_learner_stops_when_its_guard_ends(rig, toy_model, number):
     _, commands = start_commanding(rig, toy_model, guard=True)

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from regression_node.configuration import load_config
-from regression_node.recordings.bags import read_bags
+from regression_node.recordings.bags import read_bag
 from regression_node.recordings.episodes import read_skill
 from support import toy
 from support.bags import write_bag
@@ -195,7 +195,7 @@ def test_a_bag_gives_the_rows_that_the_same_messages_give_live(rig, tmp_path):
         return arrival, f"{rig.namespace}/{topic}", (kind, serialize_message(message))
 
     bag = write_bag(tmp_path / "bag", [recorded(*event) for event in events])
-    read = read_bags([bag], load_config(rig.folder / "config.yaml"))
+    read = read_bag(bag, load_config(rig.folder / "config.yaml"))
     assert read.schema == live.schema
     (ours,), (theirs,) = read.episodes, live.episodes
     assert len(ours.x) == 300

@@ -1,5 +1,8 @@
 """A mistake in the parameters gives one line; what only ROS's YAML reader dislikes just works."""
 
+import os
+import sys
+
 import pytest
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
@@ -62,3 +65,17 @@ def test_a_mistake_ends_the_node_with_one_line(rig, old, new, expected):
     assert rig.launch("learner_node", write(rig, old, new)).wait(PATIENT) == 2
     (line,) = rig.log.read_text().splitlines()
     assert expected in line
+
+
+def test_blas_keeps_to_one_thread_although_no_variable_says_so(rig):
+    script = """
+import threadpoolctl
+from regression_node.nodes import learner_node, startup
+def report(node, config):
+    print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+startup.run_node("learner", report)
+"""
+    command = [sys.executable, "-c", script, "--ros-args", "--params-file", write(rig)]
+    environment = {key: value for key, value in os.environ.items() if "NUM_THREADS" not in key}
+    assert rig.processes.start(command, log=rig.log, env=environment).wait(PATIENT) == 0
+    assert rig.log.read_text() == "{1}\n"
