@@ -45,8 +45,8 @@ def _canvas(svg: io.StringIO, across: str, up: str, size: tuple[float, float]) -
 def predictions(comparison: Comparison, output: int) -> str:
     rows = evenly_spaced(len(comparison.mean), _MOST_POINTS)
     breaks, across = np.searchsorted(rows, comparison.breaks), "tested rows, in order"
-    mean = comparison.mean[rows, output]
-    if np.mean(np.abs(np.diff(mean))) > _CHOPPY * mean.std():
+    mean, observed = comparison.mean[rows, output], comparison.observed[rows, output]
+    if all(np.mean(np.abs(np.diff(each))) > _CHOPPY * each.std() for each in (mean, observed)):
         # In their own order these would be a scribble that hides the band.
         rows, breaks = rows[np.argsort(mean)], breaks[:0]
         across = "tested rows, from the lowest prediction to the highest"

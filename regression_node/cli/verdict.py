@@ -70,6 +70,8 @@ def judge_fit(report: FitReport, held_out: Comparison | None, stretches: float |
             f"A linear model does as well (nMSE {report.baseline_nmse:.2g}), and ridge is smaller "
             "and faster."
         )
+    if grade != "good" and report.family in LINEAR and not report.families:
+        warnings.append(f"{report.family} is linear; --model auto also tries families that bend.")
     if _mixes_neighbours(report):
         warnings.append(
             "The folds mix neighbouring rows. If the rows are a time series, their score flatters."

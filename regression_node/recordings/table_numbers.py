@@ -64,7 +64,8 @@ def to_numbers(cells: Sequence[str], marks: set[str]) -> np.ndarray:
     if "," not in marks:
         try:
             values = np.array([float(cell) if cell else EMPTY for cell in cells])
-            values[[i for i in np.flatnonzero(~np.isfinite(values)) if cells[i]]] = INVALID
+            gaps = np.flatnonzero(~np.isfinite(values)).tolist()
+            values[[index for index in gaps if cells[index]]] = INVALID
             return values
         except ValueError:
             pass

@@ -31,6 +31,7 @@ def test_outputs_that_the_inputs_do_not_explain_do_not_generalise(regression):
     result = regression.json("fit", "log.csv", *FIT_ARM, *RIDGE)
     assert result["grade"] == "bad"
     assert "does not generalise" in result["verdict"]
+    assert "--model auto" in result["warnings"][-1]
 
 
 def test_shuffled_folds_cannot_pass_off_unrelated_drifts_as_a_good_model(regression):

@@ -102,6 +102,15 @@ def test_a_damaged_message_is_counted_and_other_topics_are_never_decoded(tmp_pat
     assert recording.dropped == {f"a message on {STATES} cannot be decoded as its type": 1}
 
 
+def test_spare_bytes_behind_a_message_are_ignored(tmp_path):
+    def padded(message):
+        kind = message.__msgtype__
+        return kind, bytes(TYPES.serialize_cdr(message, kind)) + bytes(8)
+
+    events = [(arrival, topic, padded(message)) for arrival, topic, message in drive()]
+    assert not assert_gives_the_live_rows(write_bag(tmp_path / "run", events)).dropped
+
+
 def test_damage_in_the_middle_keeps_the_rows_before_it(tmp_path):
     filler = [(WALL + 1, "/filler", ("std_msgs/msg/String", bytes(2_000_000)))]
     file = next(

@@ -166,6 +166,15 @@ def test_a_silent_input_stops_the_queries_even_at_zero():
     assert "/stick is stale" in played.assembler.input_problem(WALL + 2.2)
 
 
+def test_an_outputs_first_message_neither_spoils_nor_renews_the_inputs():
+    played = Played(RowAssembler(config_for({"q": signal("/x")}, {"y": signal("/y", "data")})))
+    played.push((t, "/x", joints(t, "a", [t])) for t in ticks(100, 1, 1))
+    played.push([(2.0, "/y", numbers([1.0]))])
+    assert played.assembler.schema is not None
+    assert played.assembler.input_problem(2.0) is None
+    assert "stale" in played.assembler.input_problem(2.095)
+
+
 def test_one_outage_does_not_stretch_the_timeout():
     played = play(X_TO_Y, ramp("/x", [*ticks(100, 0.1), *ticks(100, 0.03, start=60)]))
     assert played.assembler.input_problem(WALL + 60.1) is None
