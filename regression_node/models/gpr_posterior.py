@@ -16,9 +16,10 @@ CHUNK_ROWS = 50
 GROWTH = 16  # slots added at a time
 NOVEL = 1e-7  # unexplained prior variance above which a row may join the basis
 NOVEL_BESIDE_NOISE = 1e-5
+NEARBY = 0.2  # squared standard deviations on one input; it widens with each further one
 SWAP_MARGIN = 2.0  # a row displaces a point only if it is this many times less redundant
-ROWS_PER_SWAP = 16  # bounds the cost of an update
-MAX_SWAPS = 4  # in one chunk
+ROWS_PER_SWAP = 10  # bounds the cost of an update
+MAX_SWAPS = 5  # in one chunk
 
 
 class Posterior(Core):
@@ -71,6 +72,9 @@ class Posterior(Core):
         for start in range(0, len(X), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             features, unexplained = self._follow(X[rows])
+            if forgetting:
+                surprise = np.mean((Y[rows] - features @ self._weights).mean(axis=0) ** 2)
+                self._loosen(X[rows].mean(axis=0), forgetting * counts[rows].sum() * surprise)
             self._absorb(
                 features,
                 Y[rows],
@@ -95,6 +99,19 @@ class Posterior(Core):
         posterior = cls(Basis(**state["basis"]), *(state[key] for key in keys))
         posterior._coefficients = state["coefficients"]
         return posterior
+
+    def _loosen(self, x: np.ndarray, amount: float) -> None:
+        """Let the function shift as a whole around `x`.
+
+        An arm that sags under a new load is measured beside the states at which it is asked.
+        Without this, the old rows hold those states in place, and the sag is learned as a slope.
+        """
+        basis = self.basis
+        squared = ((basis.points / basis.stretch - x) ** 2).sum(axis=1)
+        bump = np.exp(-squared / (2 * NEARBY * len(x) ** 1.5))
+        shift = (basis.whitening[:, basis.terms :] @ bump * (amount * self._noise) ** 0.5)[:, None]
+        _add_outer(self._covariance, 1.0, shift)
+        _add_outer(self._explained, -1.0, basis.whitening.T @ shift)
 
     def _absorb(
         self, whitened: np.ndarray, Y: np.ndarray, noise: np.ndarray, forgetting: np.ndarray
