@@ -46,6 +46,24 @@ def test_the_regressor_learns_how_the_shape_depends_on_the_start(regressor):
         assert farthest_apart(motion.rollout([0, start]), reach(start)) < 0.04
 
 
+@pytest.mark.parametrize("regressor", [GMR, GPR])
+def test_starts_that_lie_far_apart_keep_their_own_ways(regressor):
+    way = minimum_jerk(2)
+    from_right = np.column_stack([2 - way, 0.3 * np.sin(2 * np.pi * way)])
+    motion = Motion(regressor()).fit([*demonstrate(arch, spread=0.01), from_right])
+    assert motion.rehearsal_.passed
+    assert farthest_apart(motion.path([0, 0.02])[0], arch(WAY)) < 0.05
+    assert farthest_apart(motion.path([2, 0.02])[0], from_right) < 0.05
+
+
+def test_the_velocity_variance_covers_a_new_demonstration():
+    *shown, new = demonstrate(arch, 7)
+    motion = Motion(GMR()).fit(shown, dt=DT)
+    steps = zip((motion.step(x, DT) for x in new), np.gradient(new, DT, axis=0), strict=True)
+    errors = np.array([abs(step.mean - actual) / np.sqrt(step.variance) for step, actual in steps])
+    assert np.mean(errors < 1.96) > 0.85 and np.median(errors) > 0.2
+
+
 def test_the_path_variance_is_wide_where_the_demonstrations_differ():
     way = minimum_jerk(2)
     bump = np.exp(-(((way - 0.7) / 0.08) ** 2))

@@ -22,6 +22,8 @@ class Follower:
         self._space, self._dynamics = space, dynamics
         self.knot = float(knot)  # where the guide is
         self._last_knot = len(path) - 1
+        # Squared, how far the latest velocity was from the path's own: by pulling, and by waiting.
+        self.correction = np.zeros(len(space.weights))
         self._velocity = np.zeros(len(space.weights))
         # (2, offsets): times a squared velocity, the squared share used of each speed limit.
         parts = np.array([~space.rotational, space.rotational]) * space.weights
@@ -60,6 +62,7 @@ class Follower:
         # From afar the pull grows only as the root of the distance, as with steady braking, so that
         # a controller with a limited acceleration does not overshoot.
         wanted = gain / math.sqrt(1 + 2 * gain * distance / (speed * dynamics.top_speed)) * error
+        self.correction = wanted * wanted
         if self.knot < self._last_knot:
             pace = speed * self._pace(error, distance, tangent)
             if dt:
@@ -68,6 +71,7 @@ class Follower:
                 pace = advance * dynamics.interval / dt
                 self.knot = min(self.knot + advance, self._last_knot)
             wanted += pace * tangent
+            self.correction += np.square((speed - pace) * tangent)
         elif not self.arrived:
             self._watch_arrival(error, gain * dt)
 

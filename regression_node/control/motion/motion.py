@@ -109,7 +109,7 @@ class Motion:
         knot, scale = round(follower.knot), self._speed**2
         return Prediction(
             velocity,
-            scale * (route.velocity_variance[knot] + ignorance),
+            scale * (route.velocity_variance[knot] + ignorance) + follower.correction,
             scale * (route.velocity_epistemic[knot] + ignorance),
             confidence,
         )

@@ -62,7 +62,8 @@ class Shape:
         entry, nearest = self._entry(position)
         start = space.difference(position, self.mean[0]) if entry == 0 else self._starts[nearest]
         start = np.clip(start, -self._farthest_start, self._farthest_start)
-        bend, variance, epistemic = self.departures.predict(start * space.weights)
+        bend = self.departures.bend(start * space.weights, _START_REGION * self.size)
+        variance, epistemic = self.departures.variances(start * space.weights)
         path = space.shift(self.mean, self._fade_from(0) * start + bend / space.weights)
 
         remainder = space.difference(position, path[entry])
