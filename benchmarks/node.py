@@ -31,8 +31,21 @@ def milliseconds(answers: np.ndarray, percentile: float) -> float:
     return 1e3 * float(np.percentile(answers[:, 1] - answers[:, 0], percentile))
 
 
+def medians(echo: Rig, learner: Rig) -> tuple[float, float]:
+    """The two take turns, since a machine's speed wanders."""
+    theirs, ours = [], []
+    for _ in range(6):
+        echo.stream(500, 0.7)  # meanwhile the learner, now without input, sends its stop
+        theirs.append(echo.stream(500, 1))
+        learner.stream(500, 0.2)
+        learner.enable()
+        ours.append(learner.stream(500, 1))
+    learner.stops.clear()
+    return milliseconds(np.vstack(theirs), 50), milliseconds(np.vstack(ours), 50)
+
+
 def measure(rig: Rig, process: psutil.Process, keep_fitting: partial) -> dict[str, float]:
-    figures = {"median": milliseconds(rig.stream(500, 6), 50)}
+    figures: dict[str, float] = {}
     busy = sum(process.cpu_times()[:2])
     figures["answered"] = len(rig.stream(1000, 6)) / 6000
     figures["cpu"] = (sum(process.cpu_times()[:2]) - busy) / 6
@@ -64,16 +77,18 @@ def latency(folder: Path, models: list[str]) -> None:
     )
     for model in models:
         config = write_config(folder / model, model=model)
-        with fresh_rig() as rig:
+        with fresh_rig() as peer:
+            echo_process = psutil.Process(peer.start_echo().pid)
+            with fresh_rig() as rig:
+                process = psutil.Process(rig.start_learner(config).pid)
+                rig.enable()
+                echo_median, our_median = medians(peer, rig)
+                ours = measure(rig, process, partial(refit_learner, rig)) | {"median": our_median}
+                swaps = int(rig.client.state["model_id"]) - 1
             running: list[FitProcess] = []
-            process = psutil.Process(rig.start_echo().pid)
-            echo = measure(rig, process, partial(refit_beside, running, config))
+            echo = measure(peer, echo_process, partial(refit_beside, running, config))
+            echo["median"] = echo_median
             running[-1].cancel()
-        with fresh_rig() as rig:
-            process = psutil.Process(rig.start_learner(config).pid)
-            rig.enable()
-            ours = measure(rig, process, partial(refit_learner, rig))
-            swaps = int(rig.client.state["model_id"]) - 1
         for name, own in (("echo", echo), (model.upper(), ours)):
             median, p99 = (
                 f"{own[key]:.2f} ms" + (f" ({own[key] / echo[key]:.2f}×)" if own is ours else "")

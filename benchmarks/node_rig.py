@@ -7,6 +7,7 @@ import sys
 import time
 import uuid
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,9 +70,13 @@ class Rig:
         self.namespace = f"/benchmark_{uuid.uuid4().hex[:8]}"
         self.node = rclpy.create_node("driver", namespace=self.namespace)
         self.loop = Loop(self.node)
+        # Variances are read between answers, so that reading them is not counted as latency.
+        self.bystander = rclpy.create_node("bystander", namespace=self.namespace)
+        self._aside = Loop(self.bystander)
         self.answers: list[tuple[float, float]] = []  # the input's stamp, and the command's arrival
         self.stops: list[float] = []
-        self._processes, self._commanded_at = processes, 0.0
+        self._processes = processes
+        self._commands: deque[float] = deque()  # arrivals that no variance has claimed yet
         self._joints = self.node.create_publisher(JointState, "joints", 10)
         self._remap = ("-r", f"__ns:={self.namespace}")
 
@@ -91,7 +96,7 @@ class Rig:
         )
         self.client = LearnerClient(self.node, f"{self.namespace}/learner")
         self.loop.subscribe(Float64MultiArray, "command", self._on_command, _DEEP)
-        self.loop.subscribe(JointState, "learner/variance", self._on_variance, _DEEP)
+        self._aside.subscribe(JointState, "learner/variance", self._on_variance, _DEEP)
         # Called without waiting for the answer, which would interrupt the stream.
         self.fit = self.node.create_client(Trigger, "learner/fit")
         self._enable = self.node.create_client(SetBool, "learner/enable")
@@ -128,35 +133,40 @@ class Rig:
             self.loop.poll(0)
             while (wait := due - time.monotonic()) > 0:
                 self.loop.poll(wait)
+            self._aside.poll(0)
             stamp = message.header.stamp
             stamp.sec, stamp.nanosec = divmod(time.time_ns(), 10**9)
             self._joints.publish(message)
             due += 1 / rate
-            if self.loop.asked_to_end:
+            if self._aside.asked_to_end:
                 raise KeyboardInterrupt
             if until and due > asked + 0.1:
                 asked = due
                 if until():
                     break
         self.loop.poll(0.005)
+        self._aside.poll(0.005)
         return np.reshape(self.answers, (-1, 2))
 
     def _on_echo(self, message: JointState) -> None:
-        self._commanded_at = time.time()
+        self._commands.append(time.time())
         self._on_variance(message)
 
     def _on_command(self, message: Float64MultiArray) -> None:
         if any(message.data):
-            self._commanded_at = time.time()
+            self._commands.append(time.time())
         else:
             self.stops.append(time.time())
 
     def _on_variance(self, message: JointState) -> None:
         """A command has no stamp. The variance that follows it names the input that it answers."""
-        if self._commanded_at:
-            stamp = message.header.stamp
-            self.answers.append((stamp.sec + stamp.nanosec * 1e-9, self._commanded_at))
-        self._commanded_at = 0.0
+        sent = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+        if not self._commands:
+            self.loop.poll(0)
+        while self._commands and self._commands[0] < sent:
+            self._commands.popleft()
+        if self._commands:
+            self.answers.append((sent, self._commands.popleft()))
 
 
 @contextmanager
@@ -165,3 +175,4 @@ def fresh_rig() -> Iterator[Rig]:
         rig = Rig(processes)
         yield rig
         rig.node.destroy_node()
+        rig.bystander.destroy_node()

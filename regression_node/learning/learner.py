@@ -164,12 +164,12 @@ class Learner:
         if isinstance(self.policy, MotionPolicy):
             self.policy.model.speed = speed
 
-    def set_goal(self, topic: str, message: Any) -> None:
+    def set_goal(self, message: Any) -> None:
         """A goal that cannot be followed stops the robot, as it is not going where it was told."""
         try:
             if not isinstance(self.policy, MotionPolicy):
                 raise Refusal("there is no model yet")
-            goal = self.intake.signals.read_inputs(topic, message)
+            goal = self.intake.signals.read_inputs(message)
             self.policy.move_goal(goal)
         except RegressionNodeError as error:
             self.goal_problem = f"the goal was refused: {error}"

@@ -30,7 +30,7 @@ def describe(learner: Learner, topic_problem: str | None, now: float, wall: floa
         skill.models.problem if learner.policy else None,
         skill.models.drift,
         learner.goal_problem,
-        *signals.warnings(now),
+        *signals.warnings(),
     ]
     activity = []
     if skill.recorder:

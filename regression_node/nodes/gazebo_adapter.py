@@ -78,7 +78,8 @@ class GazeboAdapter(Node):
         return False
 
     def _serve(self, until: float) -> None:
-        if self._loop.poll(until - time.monotonic()):
+        self._loop.poll(until - time.monotonic())
+        if self._loop.has_request:
             self._loop.serve()
 
     def _all_answered(self) -> bool:

@@ -21,7 +21,7 @@ from regression_node.nodes.command_publisher import MESSAGE_TYPES, CommandPublis
 from regression_node.nodes.loop import Loop
 from regression_node.nodes.startup import run_node
 
-_WATCH_PERIOD = 0.005  # seconds
+_STOPPING_PERIOD = 0.005  # seconds
 _IDLE_PERIOD = 0.1
 
 
@@ -50,14 +50,21 @@ class Guard:
             # Read the clock before the queue: if this process was the one held up, the heartbeats
             # that wait there then count.
             checked_at = time.monotonic()
-            is_busy = self._watched or self._repeater.active
-            if self._loop.poll(_WATCH_PERIOD if is_busy else _IDLE_PERIOD):
+            self._loop.poll(self._time_to_sleep(checked_at))
+            if self._loop.has_request:
                 self._loop.serve()
             if self._watched and checked_at - self._heard_at > self._timeout:
                 self._trip(self._watched, f"no heartbeat from the learner for {self._timeout} s")
             elif self._watched and self._loop.asked_to_end:
                 self._trip(self._watched, "the guard is shutting down")
             self._send_what_is_due()
+
+    def _time_to_sleep(self, wall: float) -> float:
+        if self._repeater.active:
+            return _STOPPING_PERIOD
+        if self._watched:
+            return min(self._heard_at + self._timeout - wall, _IDLE_PERIOD)
+        return _IDLE_PERIOD
 
     def _on_heartbeat(self, message: String) -> None:
         heartbeat = watch.decode(watch.Heartbeat, message.data)

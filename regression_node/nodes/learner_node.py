@@ -43,6 +43,7 @@ _FAULT_SHOWN_SECONDS = 10.0
 class LearnerNode:
     def __init__(self, node: Node, config: Config) -> None:
         self._node, self._loop, self._clock = node, Loop(node), node.get_clock()
+        self._is_simulated = node.get_parameter("use_sim_time").value
         self._commander = self._create_commander(config.command) if config.command else None
         is_motion = config.task == "motion"
         predictions = PredictionPublisher(node, is_motion=is_motion)
@@ -76,7 +77,7 @@ class LearnerNode:
         learner, commander, wall = self._learner, self._commander, time.monotonic()
         is_busy = wall < self._heard_at + 1 or (commander and commander.is_publishing)
         period = _TICK_PERIOD if is_busy else _IDLE_TICK_PERIOD
-        has_request = self._loop.poll(self._ticked_at + period - wall)
+        self._loop.poll(self._ticked_at + period - wall)
 
         queries = learner.intake.queries
         if queries:
@@ -87,7 +88,7 @@ class LearnerNode:
         if wall >= self._ticked_at + (0.7 if queries else 1) * period:
             self._ticked_at = wall
             self._tick(wall)
-        if has_request:
+        if self._loop.has_request:
             self._loop.serve()
 
     def _tick(self, wall: float) -> None:
@@ -108,7 +109,8 @@ class LearnerNode:
             self._loop.serve()
 
     def _now(self) -> float:
-        return self._clock.now().nanoseconds * 1e-9
+        # Asking rclpy's clock costs a tenth of an answer, and off simulation it is the system's.
+        return self._clock.now().nanoseconds * 1e-9 if self._is_simulated else time.time()
 
     def _on_fault(self, error: Exception) -> None:
         """Whatever went wrong, the robot stops and the node lives on to say why."""
@@ -163,8 +165,7 @@ class LearnerNode:
         goal_type = self._inputs[topic].message_type
         if self._awaits_goal_type and goal_type:
             self._awaits_goal_type = False
-            on_goal = partial(self._learner.set_goal, topic)
-            self._loop.subscribe(goal_type, "~/goal", on_goal, QoSProfile(depth=10))
+            self._loop.subscribe(goal_type, "~/goal", self._learner.set_goal, QoSProfile(depth=10))
 
     def _publish_state(self) -> status.Status:
         wall = time.monotonic()
@@ -239,6 +240,7 @@ class LearnerNode:
                     self._learner.set_speed(read_parameter(parameter.name, parameter.value))
                 elif parameter.name == "use_sim_time":
                     self._learner.stop("the clock was changed")
+                    self._is_simulated = parameter.value
         except (RegressionNodeError, OSError) as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._publish_state()

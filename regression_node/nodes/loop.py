@@ -8,6 +8,7 @@ once. Services still go through the executor.
 from __future__ import annotations
 
 import signal
+import time
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
@@ -18,6 +19,9 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
+
+# No backlog stands behind a message this young, so it need not wait for a look into the queue.
+_FRESH_NANOSECONDS = 200_000
 
 
 class _HiddenFromExecutor(CallbackGroup):
@@ -45,11 +49,8 @@ class Loop:
             message_type, topic, callback, qos, callback_group=self._group
         )
 
-    def poll(self, timeout: float) -> bool:
-        """Wait up to `timeout` seconds, then pass on every queued message, oldest first.
-
-        Returns whether a service request is waiting for `serve`.
-        """
+    def poll(self, timeout: float) -> None:
+        """Wait up to `timeout` seconds, then pass on every queued message, oldest first."""
         subscriptions, services = list(self._node.subscriptions), list(self._node.services)
         wait_set = self._empty_wait_set(len(subscriptions), len(services))
         for subscription in subscriptions:
@@ -66,11 +67,18 @@ class Loop:
                 entry = subscription.handle.take_message(subscription.msg_type, False)
                 if entry is None:
                     break
-                taken.append((entry[1]["received_timestamp"], subscription.callback, entry[0]))
+                received = entry[1]["received_timestamp"]
+                taken.append((received, subscription.callback, entry[0]))
+                if 0 <= time.time_ns() - received < _FRESH_NANOSECONDS:
+                    break
         taken.sort(key=itemgetter(0))
         for _, callback, message in taken:
             callback(message)
-        return bool(wait_set.get_ready_entities("service"))
+
+    @property
+    def has_request(self) -> bool:
+        """Whether the last `poll` found a service request waiting for `serve`."""
+        return bool(self._wait_set.get_ready_entities("service"))
 
     def serve(self) -> None:
         """Answer one waiting request, or log one event such as an incompatible subscriber."""

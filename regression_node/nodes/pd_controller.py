@@ -85,7 +85,8 @@ def main() -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     loop = Loop(PdController())
     while not loop.asked_to_end:
-        if loop.poll(0.1):
+        loop.poll(0.1)
+        if loop.has_request:
             loop.serve()
     rclpy.shutdown()
 

@@ -63,12 +63,12 @@ def _assemble(bag: Bag, assembler: RowAssembler, warnings: dict[str, None]) -> I
             yield rows
             rows = []
         if not done % (8 * _STRIDE):
-            warnings.update(dict.fromkeys(assembler.warnings(arrival * 1e-9)))
+            warnings.update(dict.fromkeys(assembler.warnings()))
             announce(f"reading {bag.path.name}", done, max(total, done))
     if assembler.mistake:
         raise ConfigError(f"{bag.path}: {assembler.mistake}")
     yield rows + assembler.flush()
-    warnings.update(dict.fromkeys(assembler.warnings(np.inf)))
+    warnings.update(dict.fromkeys(assembler.warnings()))
 
 
 def _find_topic(bag: Bag, topic: str, expected: str | None) -> str:

@@ -241,7 +241,7 @@ class RowAssembler:
         """How each topic is placed in time."""
         return status.alignment(self._feeds, self._pairings)
 
-    def warnings(self, now: float) -> list[str]:
+    def warnings(self) -> list[str]:
         """Fields that stand still while the robot moves."""
         self._health.check(self._feeds)
         return self._health.warnings()
@@ -253,6 +253,6 @@ class RowAssembler:
             for topic, reader in self._readers.items()
         }
 
-    def read_inputs(self, topic: str, message: Any) -> np.ndarray:
+    def read_inputs(self, message: Any) -> np.ndarray:
         """The raw x that a message of the inputs' type describes, such as a goal."""
         return read_goal([self._catalogue.learning[s] for s in self._config.inputs], message)

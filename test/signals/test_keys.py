@@ -250,23 +250,23 @@ def test_an_effort_that_stands_still_while_its_joint_moves_is_reported_until_it_
     played.push(
         stream(lambda t: joints(t, "ab", [5, 0], effort=[effort(t), t]), seconds=3, start=5)
     )
-    (warning,) = played.assembler.warnings(8)
+    (warning,) = played.assembler.warnings()
     assert word in warning
     assert "'effort' on /j" in warning
     assert "(for a)" in warning
     played.push(stream(lambda t: joints(t, "ab", [5, 0], effort=[7, 7]), seconds=3, start=8))
-    assert played.assembler.warnings(11) == []
+    assert played.assembler.warnings() == []
 
 
 def test_a_goal_is_read_by_name():
     assembler = RowAssembler(config_for({"q": signal("/j", names=["a", "b"])}))
-    assert assembler.read_inputs("/j", joints(0, "cba", [3, 2, 1])).tolist() == [1, 2]
+    assert assembler.read_inputs(joints(0, "cba", [3, 2, 1])).tolist() == [1, 2]
     for goal, reason in [
         (joints(0, "a", [1]), "no joint b"),
         (joints(0, "ab", [1, NAN]), "finite"),
     ]:
         with pytest.raises(DataError, match=reason):
-            assembler.read_inputs("/j", goal)
+            assembler.read_inputs(goal)
 
 
 VALUES = st.lists(st.floats(), max_size=4)
@@ -288,7 +288,7 @@ def test_garbage_gives_no_exception_and_no_nan_and_is_outlived(events):
     for event in events:
         assembler = played.push([event]).assembler
         lines = [assembler.input_problem(1), assembler.output_problem(1), *assembler.notes()]
-        assert "\n" not in "".join(filter(None, lines + assembler.warnings(1)))
+        assert "\n" not in "".join(filter(None, lines + assembler.warnings()))
     played.push(stream(lambda t: joints(t, "abc", [t] * 3, effort=[1, 2, 3]), seconds=2, start=20))
     played.rows += played.assembler.flush()
     assert np.isfinite(played.x).all()
