@@ -122,12 +122,15 @@ def updates(sets: list[DataSet]) -> Iterator[Row]:
 def endurance(sets: list[DataSet]) -> Iterator[Row]:
     """A million rows, 100 at a time"""
     for name in ("gpr", "gmr"):
-        model, times, sizes = copy.deepcopy(sets[0].ours(name).model), [], []
+        data = sets[0]
+        model, times, sizes, errors = copy.deepcopy(data.ours(name).model), [], [], []
         for seed in range(10):
-            rows = lengthened(sets[0], LONG_STREAM_ROWS // 10, seed)
+            rows = lengthened(data, LONG_STREAM_ROWS // 10, seed)
             times.append(update_time(model, *rows, STREAM_STEP))
             sizes.append(len(pickle.dumps(model)) / 1e6)
-        for what, values, form in (("µs a row", times, ".1f"), ("MB", sizes, ".2f")):
+            errors.append(data.nmse(model.predict(data.X) - data.Y))
+        measures = ("µs a row", times, ".1f"), ("MB", sizes, ".2f"), ("nMSE", errors, ".3f")
+        for what, values, form in measures:
             yield f"{label(name)}, {what}, first tenth", values[:1], form, ""
             yield f"{label(name)}, {what}, last tenth", values[-1:], form, "flat"
 
@@ -157,9 +160,9 @@ def gp_query(data: DataSet) -> Callable[[np.ndarray], object]:
 
 
 def query_time(predict: Callable[[np.ndarray], object], X: np.ndarray) -> float:
-    """The median, in microseconds."""
+    """The median in microseconds, over ten runs of 20 successive rows from all over X."""
     times = []
-    for x in X[:: len(X) // 200]:
+    for x in np.concatenate([part[:20] for part in np.array_split(X, 10)]):
         start = time.perf_counter()
         predict(x)
         times.append(time.perf_counter() - start)

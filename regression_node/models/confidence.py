@@ -76,10 +76,15 @@ class Support:
 
     def confidence_one(self, x: np.ndarray) -> float:
         point = (x - self._offset).dot(self._metric)
-        closeness = point.dot(self._columns)
-        closeness -= self._half_norms
-        nearest = float(point.dot(point)) - 2 * closeness.item(closeness.argmax())
-        distance = max(math.sqrt(abs(nearest)) / self._reach, self._ranges.distance_one(x), 1.0)
+        values = point.tolist()
+        # A robot is mostly still within reach of the last query's landmark, which then suffices.
+        nearest = math.dist(values, self._last_landmark)
+        if nearest > self._reach:
+            closeness = point.dot(self._columns)
+            closeness -= self._half_norms
+            self._last_landmark = self._landmarks[closeness.argmax()].tolist()
+            nearest = math.dist(values, self._last_landmark)
+        distance = max(nearest / self._reach, self._ranges.distance_one(x), 1.0)
         return math.exp(-((distance - 1) ** 2))
 
     def extend(self, X: np.ndarray) -> None:
@@ -116,6 +121,7 @@ class Support:
 
     def _set(self, landmarks: np.ndarray, reach: float) -> None:
         self._landmarks = landmarks
+        self._last_landmark = landmarks[0].tolist()
         self._reach = float(reach)
         self._columns = np.ascontiguousarray(landmarks.T)
         self._half_norms = 0.5 * (landmarks**2).sum(axis=1)

@@ -46,7 +46,6 @@ class Fitted:
         self._noise_factor = calibration.noise_factor * squared_scale
         self._epistemic_factor = calibration.epistemic_factor * squared_scale
         self._floor = calibration.floor * squared_scale
-        # No fold measures the error far from all data. It is at least the outputs' own spread.
         self._ignorance = squared_scale * (not core.extrapolates)
 
     @property
@@ -62,7 +61,7 @@ class Fitted:
         epistemic = epistemic * self._epistemic_factor
         confidence = self._support.confidence_one(x)
         if confidence < 1:
-            epistemic = np.maximum(epistemic, (1 - confidence) ** 2 * self._ignorance)
+            epistemic = np.maximum(epistemic, self._least_doubt(mean, confidence))
         variance = noise * self._noise_factor + self._floor + epistemic
         return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
 
@@ -80,9 +79,13 @@ class Fitted:
             mean[rows], noise[rows], epistemic[rows] = self.core.predict(scaled)
             confidence[rows] = self._support.confidence(X[rows])
         epistemic *= self._epistemic_factor
-        np.maximum(epistemic, (1 - confidence[:, None]) ** 2 * self._ignorance, out=epistemic)
+        np.maximum(epistemic, self._least_doubt(mean, confidence[:, None]), out=epistemic)
         variance = noise * self._noise_factor + self._floor + epistemic
         return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
+
+    def _least_doubt(self, scaled_mean: np.ndarray, confidence: Any) -> np.ndarray:
+        """No fold measures the error far from all data. There, any output seen may be the truth."""
+        return (1 - confidence) ** 2 * (1 + scaled_mean**2) * self._ignorance
 
     def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
         """A row costs a fraction in a batch, so updates that follow each other are gathered.

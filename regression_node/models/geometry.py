@@ -16,6 +16,11 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return np.maximum(distances, 0, out=distances)
 
 
+def is_within(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
+    """For one point and a box. Searching the bytes takes a quarter of the time of `any`."""
+    return 1 not in (x < low).tobytes() and 1 not in (x > high).tobytes()
+
+
 def farthest_points(points: np.ndarray, most: int, enough: float = 0.0) -> tuple[np.ndarray, float]:
     """Pick the point farthest from those picked, until there are `most` or all lie within `enough`.
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
 from regression_node.models.core import Core, Moments
+from regression_node.models.geometry import is_within
 from regression_node.models.gmr_mixture import (
     VARIANCE_FLOOR,
     cholesky,
@@ -92,22 +94,21 @@ class MixtureCore(Core):
             mean, noise, epistemic = self.predict(x[None])
             return mean[0], noise[0], epistemic[0]
         query = np.concatenate((_ONE, x))
-        inside = np.minimum(np.maximum(query, self._low), self._high)
-        half_lengths = self._half_lengths(inside)
-        outside = query - inside
-        beyond = float(outside.dot(outside))
-        weights = self._log_gate - half_lengths
-        if beyond:
-            weights *= 1 + _SHARPENING * beyond
-            half_lengths = self._half_lengths(query)
-        weights = np.exp(weights - weights.item(weights.argmax()))
+        half_lengths = self._half_lengths(query)
+        if is_within(query, self._low, self._high):
+            weights = self._log_gate - half_lengths
+        else:
+            inside = np.minimum(np.maximum(query, self._low), self._high)
+            beyond = math.dist(query.tolist(), inside.tolist()) ** 2
+            weights = (self._log_gate - self._half_lengths(inside)) * (1 + _SHARPENING * beyond)
+        weights = np.exp(weights - weights[weights.argmax(), ...])  # a 0-d array is the quickest
         weights /= sum(weights.tolist())
         means = self._flat_lines.dot(query).reshape(len(weights), -1)
         mean = weights.dot(means)
         means -= mean
         means *= means
         means += self._noise
-        return mean, weights.dot(means), (weights * half_lengths**2).dot(self._doubt)
+        return mean, weights.dot(means), (weights * half_lengths * half_lengths).dot(self._doubt)
 
     def _half_lengths(self, query: np.ndarray) -> np.ndarray:
         whitened = self._flat_gates.dot(query)

@@ -13,7 +13,6 @@ from regression_node.selection.dataset import evenly_spaced
 
 JITTER = 1e-9  # added to each point's variance, which bounds the condition of the basis
 REDUNDANT = 1e-8  # a point adds nothing if the others leave less of its prior variance unexplained
-SLOPE_DEVIATION = 1.0  # the prior of a linear mean's coefficients, beside the kernel's 1
 ROWS_PER_CENTRE = 8  # that clustering looks at
 
 
@@ -36,6 +35,7 @@ class Basis:
         self.stretch = stretch  # (inputs,): point = x * stretch
         self.linear = linear
         self.terms = len(stretch) + 1 if linear else 0  # of the linear mean
+        self._slope = len(stretch) ** -0.5  # its prior: all inputs together vary as the kernel does
         self.whitening = np.ascontiguousarray(whitening)  # (terms + points, terms + points)
         self.move_to(points)
 
@@ -75,7 +75,7 @@ class Basis:
         features = correlation(self.kernel, squared)
         if not self.linear:
             return features, np.ones(len(X))
-        terms = SLOPE_DEVIATION * np.column_stack([X, np.ones(len(X))])
+        terms = self._slope * np.column_stack([X, np.ones(len(X))])
         return np.hstack([terms, features]), 1 + np.einsum("ij,ij->i", terms, terms)
 
     def features_one(self, x: np.ndarray) -> tuple[np.ndarray, float]:
@@ -86,8 +86,8 @@ class Basis:
         features = correlation(self.kernel, squared)
         if not self.linear:
             return features, 1.0
-        features = np.concatenate((SLOPE_DEVIATION * x, (SLOPE_DEVIATION,), features))
-        return features, 1 + SLOPE_DEVIATION**2 * (1 + float(x.dot(x)))
+        features = np.concatenate((self._slope * x, (self._slope,), features))
+        return features, 1 + self._slope**2 * (1 + float(x.dot(x)))
 
     def to_state(self) -> dict[str, Any]:
         keys = ("kernel", "stretch", "linear", "points", "whitening")

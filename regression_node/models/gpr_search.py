@@ -23,7 +23,7 @@ DOUBT = 3.0  # standard errors
 SMOOTHNESS = ("matern12", "matern32", "matern52", "rbf")
 SIZES = range(-14, 9)  # of the overall length scale, as powers of √2
 # A line runs away outside the data, so it must be clearly better than a constant to be chosen.
-LINEAR_HANDICAP = 1.03
+LINEAR_HANDICAP = 1.1
 # For each halving of the likeliest length scales. The likelihood of a log already errs on the short
 # side. Shorter still falls back on the prior mean between rows, which wins a little on any stretch
 # that nothing could predict, whereas real detail wins by far more than this.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from regression_node.models.geometry import is_within
+
 
 class Ranges:
     """Each input's lowest and highest value, and the widest gap between them.
@@ -29,6 +31,13 @@ class Ranges:
         return (np.abs(X[:, self._inputs] - self._centres) * self._slopes - self._offsets).max(1)
 
     def distance_one(self, x: np.ndarray) -> float:
+        """The same, except that anything up to 1 may be given as 0, which is quicker to find."""
+        if is_within(x, self._low, self._high):
+            for index, start, end in self._holes:
+                if start < x.item(index) < end:
+                    break
+            else:
+                return 0.0
         distances = np.abs(x[self._inputs] - self._centres) * self._slopes - self._offsets
         return distances.item(distances.argmax())
 
@@ -48,6 +57,9 @@ class Ranges:
 
     def _set(self, edges: np.ndarray) -> None:
         self._edges = edges  # (4, inputs): the lowest value, the gap's start and end, the highest
+        self._low, self._high = edges[0] - self._tolerance, edges[3] + self._tolerance
+        gaps = np.column_stack([edges[1] + self._tolerance, edges[2] - self._tolerance]).tolist()
+        self._holes = [(index, *gap) for index, gap in enumerate(gaps) if gap[0] < gap[1]]
         # Each range is measured outwards from its centre, and then each gap inwards.
         starts, ends = edges[[0, 1]].ravel(), edges[[3, 2]].ravel()
         self._inputs = np.arange(len(starts)) % edges.shape[1]

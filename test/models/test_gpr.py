@@ -8,7 +8,6 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern
 
 from regression_node.errors import ConfigError
 from regression_node.models import GPR
-from regression_node.models.gpr_basis import SLOPE_DEVIATION
 from regression_node.models.gpr_batch import noise_path
 from regression_node.models.gpr_likelihood import negative_log_likelihood
 from regression_node.selection.dataset import Dataset, Scaler
@@ -35,7 +34,7 @@ def test_it_agrees_with_scikit_learn_at_equal_hyperparameters(kernel, prior_mean
     )
     covariance = PEER_KERNELS[kernel]
     if prior_mean == "linear":
-        covariance = covariance + SLOPE_DEVIATION**2 * DotProduct(1.0)
+        covariance = covariance + 0.5 * DotProduct(1.0)
     scale = Scaler.standardising(X).apply
     peer = GaussianProcessRegressor(covariance, alpha=0.01, optimizer=None, normalize_y=True)
     mean, deviation = peer.fit(scale(X), Y[:, 0]).predict(scale(X_TEST), return_std=True)

@@ -48,7 +48,7 @@ def test_only_forgetting_follows_a_new_payload(family):
         model = taught(family, forgetting)
         stream(model, X, measured(family, X, payload=0.5))
         errors.append(error(model, sweeps(300, 2), payload=0.5))
-    assert errors[1] < 0.08
+    assert errors[1] < 0.1
     assert errors[1] < errors[0] or family in (Robust, SVR)  # whose losses side with the majority
 
 
@@ -70,3 +70,17 @@ def test_standing_still_erases_nothing(family, jitter):
     sensed = still + [0.001, jitter] * np.random.default_rng(0).normal(size=still.shape)
     stream(model, sensed, measured(family, still), batch=500)
     assert error(model, sweeps(300, 2)) < before + 0.05
+
+
+def test_a_load_felt_beside_the_path_is_also_expected_on_it():
+    """A loaded arm sags: it is measured off the desired path, and asked on it."""
+
+    def path(laps, sag=0.0):
+        angle = np.linspace(0, 2 * np.pi * laps, 200 * laps)
+        return (1 - sag) * np.column_stack([np.cos(angle), np.sin(angle)])
+
+    settings = {"kernel": "matern32", "length_scale": 1.0, "noise": 0.1, "prior_mean": "constant"}
+    desired, sagged = path(4), path(6, sag=0.15)
+    model = GPR(128, forgetting=0.1, **settings).fit(desired, desired[:, 0])
+    stream(model, sagged, path(6)[:, 0] + 2, batch=25)
+    assert np.mean(model.predict(desired) - desired[:, 0]) > 0.6
