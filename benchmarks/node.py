@@ -72,9 +72,10 @@ def refit_beside(running: list[FitProcess], config: Path) -> None:
 
 def latency(folder: Path, models: list[str]) -> None:
     print(
-        "| Node | Median at 500 Hz | p99 while fitting | Longest gap | Models swapped | False stops "
-        "| Answered at 1 kHz | Core at 1 kHz | Age under a flood |\n" + "|---" * 9 + "|"
+        "| Node | Median at 500 Hz | p99 while fitting | Longest gap | Models swapped "
+        "| False stops | Answered at 1 kHz | Core at 1 kHz | Age under a flood |"
     )
+    print("|---" * 9 + "|")
     for model in models:
         config = write_config(folder / model, model=model)
         with fresh_rig() as peer:
@@ -152,7 +153,7 @@ def soak(folder: Path, model: str) -> None:
         searches = rig.client.state["model_id"]
     (kept,) = read_skill(folder / "default").episodes
     print(
-        "| Online | MB after each minute | Models served | Rows kept | Of them, from the first 5 s |"
+        "| Online | MB after each minute | Models served | Rows kept | From the first 5 s |"
         f"\n|---|---|---|---|---|\n| {model.upper()} | {', '.join(megabytes)} | {searches} "
         f"| {len(kept.x):,} | {np.sum(kept.x[:, 0] > 2)} |"
     )

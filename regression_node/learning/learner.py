@@ -200,7 +200,8 @@ class Learner:
             raise Refusal(f"no model: {self.skill.why_no_model()}")
         if now == 0:
             raise Refusal("use_sim_time is set, but no /clock has come")
-        problem, x = self.intake.signals.input_problem(now), self.intake.latest_x
+        signals, x = self.intake.signals, self.intake.latest_x
+        problem = signals.input_problem(now) or signals.frame_problem
         if problem or x is None:
             raise Refusal(problem or "no input has come")
         if self.skill.recorder and self.config.task == "motion":

@@ -59,7 +59,7 @@ class ModelKeeper:
         return self._process is not None and self._on_result != self._serve_update
 
     def serve_newest(self) -> None:
-        """A damaged model is reported rather than passed over: an older one would move otherwise."""
+        """A damaged model is reported, not passed over: an older one moves differently."""
         self.cancel()
         self._serve(None)
         candidates = self._candidates()

@@ -22,6 +22,7 @@ def describe(learner: Learner, topic_problem: str | None, now: float, wall: floa
     needs_rows = skill.recorder is not None or learner.config.online or learner.policy is None
     warnings = [
         signals.mistake,
+        signals.frame_problem,
         learner.command_mistake(),
         topic_problem if input_problem or needs_rows else None,
         "use_sim_time is set, but no /clock has come" if now == 0 else None,

@@ -56,7 +56,7 @@ class LearnerClient:
         return self._call("status", Trigger.Request())
 
     def wait_for(self, condition: Callable[[], object], what: str, timeout: float = 60.0) -> None:
-        """Spin until `condition` holds. After `timeout` seconds, raise with `what` and the state."""
+        """Spin until `condition` holds. After `timeout` seconds, raise, naming `what`."""
         deadline = time.monotonic() + timeout
         while not condition():
             if time.monotonic() > deadline:

@@ -198,6 +198,7 @@ class RowAssembler:
         self._learning = self._recipe((*config.inputs, *config.outputs), catalogue.learning)
         readers = [self._readers[channel.source.topic] for channel in catalogue.for_inputs]
         frame = next((reader.frame_id for reader in readers if reader.frame_id), "")
+        self._live_frame = frame
         try:
             schema = catalogue.schema(self._stored_frame or frame)
         except ConfigError as error:
@@ -221,6 +222,14 @@ class RowAssembler:
     def mistake(self) -> str | None:
         """What only a new configuration can mend, such as an unknown field."""
         return next((c.mistake for c in self._catalogue.channels if c.mistake), self._mistake)
+
+    @property
+    def frame_problem(self) -> str | None:
+        """The same numbers in another frame are other places."""
+        live, stored = self._live_frame.lstrip("/"), self._stored_frame.lstrip("/")
+        if live and stored and live != stored:
+            return f"the input is in the frame {live}, but it was taught in {stored}"
+        return None
 
     def silent_topics(self) -> list[str]:
         return [topic for topic, reader in self._readers.items() if not reader.heard]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import random
 import socket
 import uuid
 
@@ -42,7 +41,8 @@ def confine_to_loopback() -> None:
 
 def _unused_domain() -> int:
     """A domain that is not the user's own, and whose discovery port nobody here listens on."""
-    for domain in random.SystemRandom().sample(_DOMAINS, len(_DOMAINS)):
+    first = os.getpid() % len(_DOMAINS)  # processes that start together try different ones first
+    for domain in (*_DOMAINS[first:], *_DOMAINS[:first]):
         if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
             continue
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:

@@ -113,6 +113,25 @@ def test_each_skill_has_its_own_episodes_and_model(rig):
     rig.wait_state(skill="default", episodes="1", model_id="1")
 
 
+def test_input_in_another_frame_than_it_was_taught_in_is_refused(rig):
+    def in_frame(frame, make):
+        def framed(seconds):
+            message = make(seconds)
+            message.header.frame_id = frame
+            return message
+
+        return framed
+
+    parameters = toy.parameters(command=toy.command(require_guard=False, fade=[0, 0]))
+    rig.start(parameters)
+    toy.drive(rig, in_frame("base", toy.moving()))
+    rig.record(50)
+    rig.restart(parameters)
+    toy.drive(rig, in_frame("world", toy.moving()))
+    rig.wait_status("predicting")
+    assert "frame world, but it was taught in base" in rig.client.enable(True).message
+
+
 def test_an_output_whose_scale_changes_is_reported_as_drift(rig):
     rig.start(toy.parameters())
     robot = toy.drive(rig, toy.moving())

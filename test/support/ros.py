@@ -16,7 +16,7 @@ PATIENT = 30.0  # seconds, for the timeouts that a test is not about
 
 
 class Rig:
-    """Every topic is relative to a namespace of its own, so dead nodes of other tests cannot match."""
+    """Has a namespace of its own, so that dead nodes of other tests cannot match its topics."""
 
     def __init__(self, folder, processes):
         self.folder, self.processes = folder, processes
