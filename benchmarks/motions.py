@@ -92,6 +92,17 @@ def drive(
     return np.array(path)
 
 
+def coverage(motion: Motion, task: Task) -> float:
+    """The share of held-out velocities within the 95% interval, as the robot retraces them."""
+    inside = []
+    for shown in task.held_out:
+        motion.reset(shown[0])
+        for position, velocity in zip(shown, np.gradient(shown, DT, axis=0), strict=True):
+            step = motion.step(position, DT)
+            inside.append(np.abs(step.mean - velocity) <= 1.96 * np.sqrt(step.variance))
+    return float(np.mean(inside))
+
+
 def score_ours(task: Task) -> Scores:
     scores = {}
     for name, regressor in {**OURS, **WITHOUT}.items():
@@ -101,6 +112,7 @@ def score_ours(task: Task) -> Scores:
                 drive(motion, task, start) for start in task.held_out_starts
             )
         if name in OURS:
+            scores["coverage", name] = coverage(motion, task)
             runs = (drive(motion, task, start) for start in task.anywhere)
             scores["reached", name] = task.reached(run[-1] for run in runs)
             pushes = zip(task.pushed_starts, task.push_steps, task.pushes, strict=True)
@@ -182,7 +194,7 @@ def timing_rows(task: Task) -> list[list[str]]:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n")
+    print(f"\n## {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(row)} |")
 
@@ -222,6 +234,14 @@ def report(results: dict[str, Scores]) -> None:
         "Mean path error from few demonstrations",
         ["Demonstrations", *methods[:-1]],
         [[count, *(f"{column(count, m).mean():.4f}" for m in methods[:-1])] for count in "12"],
+    )
+    print_table(
+        "Held-out velocities within the 95% interval",
+        ["", "Mean", "Lowest task", "Highest task"],
+        [
+            [method, *(f"{f(column('coverage', method)):.0%}" for f in (np.mean, np.min, np.max))]
+            for method in OURS
+        ],
     )
 
 

@@ -25,7 +25,7 @@ from regression_node.simulation.processes import Processes
 
 _LEAD_NANOSECONDS = 20_000_000  # how far Gazebo may get ahead of the operator
 # Every verdict goes by simulated time. These limits in wall time only end a run that hangs.
-_HUNG_SECONDS = 600.0
+_HUNG_SECONDS = 180.0
 _SLOWEST_PACE = 30
 # The guard goes by wall time, and a busy machine may hold up the learner for this long.
 _GUARD_TIMEOUT = "command.guard_timeout:=2.0"
