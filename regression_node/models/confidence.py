@@ -33,6 +33,8 @@ class Support:
     Beyond the reach, confidence is exp(-excess²), with the excess distance in reaches.
     """
 
+    _last_landmark: list[float]
+
     def __init__(
         self,
         offset: np.ndarray,
