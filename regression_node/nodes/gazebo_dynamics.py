@@ -20,15 +20,21 @@ _UNSEEN, _PRACTICE = 1, (2, 3, 4, 5)  # the controller's trajectories
 _TEST_SECONDS = 10.0  # the rest of the first cycle, so nothing in it has been met before
 _PRACTICE_SECONDS = 3.0  # on each, after blending into it
 _PAYLOAD_SECONDS = 31.0
+_RETRY_SECONDS = 2.0  # of wall time
 
 
 def _call(operator: Operator, kind: Any, service: str, request: Any) -> Any:
-    client = operator.node.create_client(kind, service)
+    """Asks until an answer comes, since DDS may drop the first one to a new client."""
+    client, answers = operator.node.create_client(kind, service), []
     with operator.paused():
         operator.wait_for(client.service_is_ready, service)
-        answer = client.call_async(request)
-        operator.wait_for(answer.done, f"an answer from {service}")
-    return answer.result()
+        answers.append(client.call_async(request))
+        again = operator.node.create_timer(
+            _RETRY_SECONDS, lambda: answers.append(client.call_async(request))
+        )
+        operator.wait_for(lambda: any(each.done() for each in answers), f"{service} to answer")
+        operator.node.destroy_timer(again)
+    return next(each.result() for each in answers if each.done())
 
 
 def _switch_to(operator: Operator, trajectory: int) -> None:

@@ -42,7 +42,7 @@ class Operator:
         self.children: dict[str, subprocess.Popen[bytes]] = {}
         self._scene, self._folder, self._processes = scene, folder, processes
         self._drive: Callable[[], None] | None = None
-        self._paused = False
+        self._paused = self._asked_to_end = False
         self._run_until = self.node.create_publisher(Time, "/gazebo_adapter/run_until", 1)
         if scene == "teleop":
             self.node.create_subscription(Odometry, scenes.ODOMETRY, self._on_odometry, 100)
@@ -67,6 +67,10 @@ class Operator:
 
     def say(self, text: str) -> None:
         print(f"{self.now:6.1f} s  {text}", flush=True)
+
+    def note_signal(self, *_: object) -> None:
+        """The next wait ends the run. An exception raised here could be lost in a destructor."""
+        self._asked_to_end = True
 
     def start_robot(self, **options: bool) -> None:
         for name, command in scenes.robot_commands(self._scene, **options).items():
@@ -100,6 +104,8 @@ class Operator:
         self, condition: Callable[[], object], what: str, timeout: float = _HUNG_SECONDS
     ) -> None:
         def holds() -> object:
+            if self._asked_to_end:
+                sys.exit(1)
             self._check_children()
             return condition()
 
@@ -224,9 +230,9 @@ def operating(scene: str, folder: Path) -> Iterator[Operator]:
 def perform(scene: str, script: Callable[[Operator], dict[str, Any]]) -> int:
     """Run `script` as a process with the arguments FOLDER [--window], and save its trace there."""
     folder = Path(sys.argv[1])
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         with operating(scene, folder) as operator:
+            signal.signal(signal.SIGTERM, operator.note_signal)
             is_watched = "--window" in sys.argv
             operator.start_robot(window=is_watched, real_time=is_watched)
             np.savez(folder / scenes.TRACE, **script(operator))

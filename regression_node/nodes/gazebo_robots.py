@@ -119,7 +119,7 @@ class TorqueArm(ArmBridge):
 
     def _on_add_payload(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if self._loaded:
-            response.message = "the arm carries the payload already"
+            response.success, response.message = True, "the arm carries the payload already"
         elif not self._state.position:
             response.message = "Gazebo has not started yet"
         else:
