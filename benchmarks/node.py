@@ -111,6 +111,10 @@ def time_stop(config: Path, number: signal.Signals, *, is_paused: bool) -> float
             paused.clock.sec = 1
             rig.stream(100, 1, until=lambda: clock.publish(paused))
         rig.enable()
+        if is_paused:  # one step, or the rate limit would keep the command at zero
+            paused.clock.nanosec = 50_000_000
+            rig.stream(100, 0.5, until=lambda: clock.publish(paused))
+            rig.stops.clear()
         signalled_at = time.time()
         learner.send_signal(number)
         rig.stream(100, 2, until=lambda: rig.stops)

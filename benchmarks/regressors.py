@@ -6,7 +6,6 @@ import argparse
 import copy
 import multiprocessing
 import pickle
-import resource
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -206,7 +205,9 @@ def lengthened(data: DataSet, rows: int, seed: int) -> tuple[np.ndarray, np.ndar
 def fit_cost(name: str, X: np.ndarray, Y: np.ndarray) -> tuple[float, float]:
     """Seconds, and the most megabytes that this process has held."""
     seconds = timed(lambda: REGRESSORS[name]().fit(X, Y))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    # getrusage would report the parent's peak, which a child inherits.
+    kilobytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return seconds, int(kilobytes) * 1024 / 1e6
 
 
 def print_table(title: str | None, names: list[str], measured: Iterable[Row]) -> None:

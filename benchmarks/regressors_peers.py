@@ -121,7 +121,8 @@ def fit_ridge(X: np.ndarray, Y: np.ndarray) -> RidgeCV:
 
 
 def fit_gp(X: np.ndarray, Y: np.ndarray) -> GaussianProcessRegressor:
-    kernel = ConstantKernel() * RBF(np.ones(X.shape[1])) + WhiteKernel()
+    # From length scales of 1, the optimiser can end in a poor optimum.
+    kernel = ConstantKernel() * RBF(np.full(X.shape[1], 3.0)) + WhiteKernel(0.1)
     return GaussianProcessRegressor(kernel).fit(X, Y)
 
 

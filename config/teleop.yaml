@@ -13,6 +13,7 @@
     command:
       topic: /cmd_vel
       type: twist_stamped  # or twist
+      frame_id: base_link
       names: [linear.x, angular.z]
       min: [-0.1, -1.0]  # m/s, rad/s
       max: [0.25, 1.0]

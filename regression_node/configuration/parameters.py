@@ -123,7 +123,9 @@ COMMAND = {
         "`[0.1, 0.3]`; motions then go by `motion.max_start_distance` instead.",
     ),
     "frame_id": Parameter(
-        TEXT, "The frame of a twist. By default the input's; one that differs is refused."
+        TEXT,
+        "The frame of a twist. By default the input's. A motion refuses any other; for a mapping, "
+        "name the frame of the twists that you demonstrated.",
     ),
     "override_topic": Parameter(
         TOPIC, "Any non-zero message here, such as a joystick's twist, disables the learner."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from regression_node.configuration.settings import CommandSettings
+from regression_node.configuration.settings import CommandSettings, Config
 from regression_node.configuration.values import list_choices
 from regression_node.errors import ConfigError
 from regression_node.schema import Block, Schema
@@ -115,6 +115,25 @@ def route(
     else:
         order = [_find(name, own_names, columns, settings.mode) for name in names]
     return Route(names, order, settings.frame_id or input_frame)
+
+
+def doubt_about(config: Config, schema: Schema) -> str | None:
+    """What is allowed in `command`, but more often a slip than meant."""
+    settings, blocks = config.command, schema.outputs or schema.inputs
+    if settings is None:
+        return None
+    quantities = {joint_quantity(block) for block in schema.outputs}
+    differs = len(quantities) == 1 and quantities.isdisjoint({None, settings.mode})
+    if differs and "position" in (*quantities, settings.mode):
+        return (
+            f"check command.mode: it is {settings.mode} and decides what a stop is, but the "
+            f"outputs are each a joint's {quantities.pop()}"
+        )
+    found = [b for b in blocks if joint_quantity(b) and not config.signals[b.signal].names]
+    if found and settings.type == "array" and not settings.names:
+        order = ", ".join(element for block in blocks for element in block.elements)
+        return f"set command.names: the array has the driver's order, {order}"
+    return None
 
 
 def position_columns(schema: Schema, names: list[str]) -> list[int] | None:

@@ -14,6 +14,7 @@ from regression_node.control.commander import Commander
 from regression_node.learning.skill import Skill
 from regression_node.schema import Schema
 from regression_node.signals.assembler import Query, Row, RowAssembler
+from regression_node.signals.fields import type_name
 
 _SILENCE_SECONDS = 0.5  # after which rows that wait for a later message are taken as they are
 
@@ -37,6 +38,12 @@ class Intake:
             for name in (output, config.signals[output].minus)
             if name
         }
+        self._input_topics = {
+            source.topic
+            for name in config.inputs
+            for source in filter(None, (config.signals[name].source, config.signals[name].query))
+        }
+        self._sends_twists = config.command is not None and config.command.type.startswith("twist")
         self._hears_itself = self._is_motion
         self._heard_at = math.inf
 
@@ -52,11 +59,15 @@ class Intake:
 
     def push(self, topic: str, message: Any, now: float, *, is_command_topic: bool) -> None:
         self._heard_at = wall = time.monotonic()
-        is_echo = is_command_topic and topic in self._output_topics
+        # Behind a multiplexer, our twists come back on another topic.
+        is_relayed = self._sends_twists and type_name(message) in ("Twist", "TwistStamped")
+        is_echo = (is_command_topic or is_relayed) and topic in self._output_topics
         self._hears_itself |= is_echo
         if self._commander and self._hears_itself:
             if self._commander.is_heard(wall):
                 self._pause(True)
+                if is_echo and topic not in self._input_topics:
+                    return  # beside the operator's stamps, ours could pass for a jump in time
             elif is_echo or self._is_motion:  # until then, our own stop is the latest output
                 self._pause(False)
         query, rows, jumped = self.signals.push(topic, message, now)
@@ -89,4 +100,6 @@ class Intake:
 
     def _pass_on(self, rows: list[Row]) -> None:
         if rows and self.signals.schema:
-            self._skill.add_rows(self.signals.schema, rows)
+            self._skill.add_rows(
+                self.signals.schema, rows, are_sound=not self.signals.has_dead_output
+            )

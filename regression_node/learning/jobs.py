@@ -13,7 +13,7 @@ from regression_node.learning.signal_model import SignalModel
 from regression_node.learning.training import train
 from regression_node.models.buffer import SampleBuffer
 from regression_node.recordings.episode_file import EpisodeWriter
-from regression_node.recordings.episodes import read_episodes
+from regression_node.recordings.episodes import found_in, read_episodes
 from regression_node.recordings.recording import Episode, Recording
 
 
@@ -35,7 +35,7 @@ def fit(
     assert recording is not None
     episodes = recording.episodes
     if paths and online:
-        episodes = [_displace(config, [*episodes, *online.episodes])]
+        episodes = [_displace(config, episodes, *online.episodes)]
     model = train(
         recording.schema,
         episodes,
@@ -64,9 +64,14 @@ def save_buffer(path: Path, buffered: Recording) -> None:
         writer.abandon()
 
 
-def _displace(config: Config, episodes: list[Episode]) -> Episode:
-    """Let later rows displace earlier ones nearby, or old episodes would undo an adaptation."""
+def _displace(config: Config, episodes: list[Episode], online: Episode) -> Episode:
+    """Let later rows displace earlier ones nearby, or old episodes would undo an adaptation.
+
+    `online` has the latest rows in their true order, whether or not they were also recorded.
+    """
     buffer = SampleBuffer(config.buffer_size, config.forgetting)
     for episode in episodes:
-        buffer.add(episode.x, episode.y)
+        earlier = ~found_in(episode.x, [online])
+        buffer.add(episode.x[earlier], episode.y[earlier])
+    buffer.add(online.x, online.y)
     return Episode(None, *buffer.rows())

@@ -14,7 +14,7 @@ from regression_node.configuration.settings import Config
 from regression_node.control.commander import Commander
 from regression_node.control.limiter import fade_gain
 from regression_node.control.motion import Motion
-from regression_node.control.routing import Column, Route, route
+from regression_node.control.routing import Column, Route, doubt_about, route
 from regression_node.errors import ConfigError, Refusal, RegressionNodeError
 from regression_node.learning import jobs
 from regression_node.learning.intake import Intake
@@ -110,6 +110,9 @@ class Learner:
         policy, x = self._ready_policy(now)
         if self.enabled and isinstance(policy, MappingPolicy):
             return "already enabled"
+        if self.goal_problem:  # ~/goal has no reply, so this is where a script learns of it
+            problem, self.goal_problem = self.goal_problem, None
+            raise Refusal(f"{problem}; enable again to go to the previous goal")
         self.stop("restarting the motion")
         if isinstance(policy, MappingPolicy) or any(commander.settings.fade):
             confidence = policy.predict(x, now, is_driving=False).confidence
@@ -155,7 +158,7 @@ class Learner:
             return
         if self.enabled or self.skill.recorder:
             raise Refusal("the skill can change only while disabled and not recording")
-        previous, self._goal = self.skill, None
+        previous, self._goal, self.goal_problem = self.skill, None, None
         self._open(Skill(self.config, name, self._log))
         previous.close()
 
@@ -169,6 +172,9 @@ class Learner:
         try:
             if not isinstance(self.policy, MotionPolicy):
                 raise Refusal("there is no model yet")
+            frame = getattr(getattr(message, "header", None), "frame_id", "")
+            if frame and self.intake.frame_id not in ("", frame):
+                raise Refusal(f"it is in the frame {frame}, not in {self.intake.frame_id}")
             goal = self.intake.signals.read_inputs(message)
             self.policy.move_goal(goal)
         except RegressionNodeError as error:
@@ -178,7 +184,7 @@ class Learner:
             self._goal, self.goal_problem = goal, None
 
     def command_mistake(self) -> str | None:
-        """Why `command` cannot fit what is predicted, as soon as the signals show that."""
+        """Why `command` cannot or may not fit what is predicted, once the signals show that."""
         schema, settings = self.intake.signals.schema, self.config.command
         try:
             if settings and self.policy:
@@ -187,7 +193,7 @@ class Learner:
                 route(settings, columns_for(schema), schema.frame_id, is_motion=False)
         except ConfigError as error:
             return str(error)
-        return None
+        return doubt_about(self.config, schema) if schema else None
 
     def close(self) -> None:
         self.intake.hand_over_rows()

@@ -21,6 +21,7 @@ from regression_node.learning.served import OtherSignals, Served, open_model
 from regression_node.learning.signal_model import SignalModel
 from regression_node.learning.skill_store import SkillStore, StoredModel
 from regression_node.models.buffer import SampleBuffer
+from regression_node.recordings.episodes import found_in
 from regression_node.recordings.recording import Episode, Recording
 from regression_node.schema import Schema
 
@@ -92,6 +93,13 @@ class ModelKeeper:
                 if self.served and self.served.stored == model:
                     self.served = replace(self.served, stored=None)
 
+    def unlearn(self, episode: Episode) -> None:
+        """Take a discarded episode's rows out of the online buffer."""
+        self._buffer.remove(found_in(self._buffer.rows()[0], [episode]))
+        self._is_unsaved = True
+        if not len(self._buffer):  # a checkpoint writes no empty buffer
+            self._store.online_buffer.unlink(missing_ok=True)
+
     def fit(self, episodes: list[int]) -> None:
         """Start the fit that the user asked for. Its model always serves."""
         self._start_fit(episodes, self._serve_fit, save=True)
@@ -108,7 +116,7 @@ class ModelKeeper:
             self._process.cancel()
         self._process = self._trial = self._missed = None
 
-    def observe(self, x: np.ndarray, y: np.ndarray, *, is_recorded: bool) -> None:
+    def observe(self, x: np.ndarray, y: np.ndarray) -> None:
         """Score the serving model on a batch of new rows and, if online, learn from them."""
         model = self._mapping
         # With `trim_idle` the model never saw a standstill, so its error there is no drift.
@@ -117,9 +125,8 @@ class ModelKeeper:
             self.live_error.add(model, x[::stride], y[::stride])
         if not self._config.online:
             return
-        if not is_recorded:  # or fits would meet the rows twice, and ~/discard could not undo them
-            self._buffer.add(x, y)
-            self._schedule.count(len(x))
+        self._buffer.add(x, y)
+        self._schedule.count(len(x))
         if model is not None:
             self._backlog.add(x, y)
         if self._missed is not None:

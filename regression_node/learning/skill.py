@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from regression_node.configuration.settings import Config
@@ -29,7 +31,9 @@ class Skill:
         self.name = name
         self.recorder: Recorder | None = None
         self.is_discarding = False  # the serving model may hold an episode that was set aside
+        self.doubt: str | None = None  # about the latest recording
         self._config, self._log = config, log
+        self._latest: list[int] = []  # the episodes of that recording
         self._store, self._disk = SkillStore(config.data_dir / name), DiskThread()
         self._buffer = SampleBuffer(config.buffer_size, config.forgetting)
         self._waiting: list[Row] = []
@@ -59,6 +63,11 @@ class Skill:
     def buffered_rows(self) -> int:
         return len(self._buffer)
 
+    @property
+    def has_unfitted_episode(self) -> bool:
+        stored = self.models.served and self.models.served.stored
+        return bool(stored and stored.last_episode < max(self.episodes, default=0))
+
     def why_no_model(self) -> str:
         if self.is_fitting:
             return "the first fit is running"
@@ -72,7 +81,7 @@ class Skill:
         if self.recorder:
             return "already recording"
         self._learn_waiting_rows()
-        self.recorder = Recorder(self._store, self._disk)
+        self.recorder, self.doubt = Recorder(self._store, self._disk), None
         return "recording"
 
     def stop_recording(self, why_no_rows: str) -> str:
@@ -82,8 +91,14 @@ class Skill:
         self._end_recording()
         if not recorder.numbers:
             raise Refusal(f"too little data, so nothing was stored: {why_no_rows}")
-        self._wants_fit = True
-        return f"stored {recorder.rows} rows as episode {recorder.numbers[-1]}; fitting"
+        self._wants_fit, self._latest = True, recorder.numbers
+        if len(recorder.numbers) > 1 and self._config.task == "motion":
+            self.doubt = (
+                "a gap or jump in time split the recording, and each part counts as a whole "
+                "demonstration: if they are not, call ~/discard"
+            )
+        stored = f"stored {recorder.rows} rows as {_named(recorder.numbers)}"
+        return "; ".join(filter(None, [stored, self.doubt, "fitting"]))
 
     def fit(self) -> str:
         if not self.episodes and not len(self._buffer):
@@ -94,19 +109,21 @@ class Skill:
     def discard(self) -> str:
         recorder = self.recorder
         self._end_recording()
-        numbers = recorder.numbers if recorder else self.episodes[-1:]
+        numbers = recorder.numbers if recorder else self._latest or self.episodes[-1:]
         if not numbers:
             if recorder:
                 return "the recording was still empty"
             raise Refusal("there is no episode to discard")
         self.models.retire_models_since(numbers[0])
-        for number in numbers:
-            self._store.discard_episode(number)
-            self.episodes.remove(number)
-        self.is_discarding = True
+        for path in self._store.episodes():
+            if int(path.stem) in numbers and len(self._buffer):
+                with suppress(StorageError):  # a damaged episode is the first to be discarded
+                    self.models.unlearn(read_episode(path)[1])
+        self._set_aside(numbers)
+        self.is_discarding, self.doubt, self._latest = True, None, []
         self._wants_fit = bool(self.episodes) or len(self._buffer) > 0
         outcome = "fitting without it" if self._wants_fit else "no episode is left"
-        return f"set episode {numbers[-1]} aside; {outcome}"
+        return f"set {_named(numbers)} aside; {outcome}"
 
     def rollback(self) -> str:
         if self.is_discarding:
@@ -115,9 +132,10 @@ class Skill:
         self._wants_fit = False
         return answer
 
-    def add_rows(self, schema: Schema, rows: list[Row]) -> None:
+    def add_rows(self, schema: Schema, rows: list[Row], *, are_sound: bool) -> None:
+        """Rows that are not sound are still recorded on request, but never learned online."""
         self.models.schema = schema
-        if schema.outputs and len(self._waiting) < _MAX_WAITING_ROWS:
+        if are_sound and schema.outputs and len(self._waiting) < _MAX_WAITING_ROWS:
             self._waiting += rows
         if self.recorder:
             try:
@@ -155,6 +173,7 @@ class Skill:
                 self.models.serve_newest()
 
     def close(self) -> None:
+        recorder = self.recorder
         try:
             self._end_recording()
         except StorageError as error:
@@ -164,6 +183,8 @@ class Skill:
         self._disk.wait()
         for failure in self._disk.failures():
             self.models.report(failure)
+        if recorder:
+            self._note_cut_short(recorder.numbers)
         self._store.close()
 
     def _start_due_fit(self) -> None:
@@ -184,7 +205,7 @@ class Skill:
                 continue
             check_schema(self._config, schema, path)
             if path.suffix == UNFINISHED:
-                self._log.warning(f"{path} was cut short; if it is no use, call ~/discard")
+                self._note_cut_short([int(path.stem)])
         if self._store.online_buffer.exists():
             # Unreadable, it would be overwritten by the next checkpoint: so this error is fatal.
             schema, rows = read_episode(self._store.online_buffer)
@@ -196,7 +217,7 @@ class Skill:
         batch, self._waiting = self._waiting[:BATCH_ROWS], self._waiting[BATCH_ROWS:]
         if batch:
             x, y = np.array([row.x for row in batch]), np.array([row.y for row in batch])
-            self.models.observe(x, y, is_recorded=self.recorder is not None)
+            self.models.observe(x, y)
 
     def _end_recording(self) -> None:
         recorder = self.recorder
@@ -210,9 +231,29 @@ class Skill:
     def _abandon_recording(self, error: StorageError) -> None:
         assert self.recorder is not None
         self._list_episodes(self.recorder)
+        self._note_cut_short(self.recorder.numbers)
         self.recorder = None
         self.models.report(f"recording stopped: {error}")
+
+    def _note_cut_short(self, numbers: list[int]) -> None:
+        if not numbers:
+            return
+        warning = f"{_named(numbers)} of {self._store.folder} ended early"
+        if self._config.task == "motion":  # half a demonstration would move the goal
+            self._set_aside(numbers)
+            warning = self.doubt = f"{warning}, and is set aside"
+        self._log.warning(warning)
+
+    def _set_aside(self, numbers: list[int]) -> None:
+        self._disk.wait()
+        for number in numbers:
+            self._store.discard_episode(number)
+        self.episodes = [number for number in self.episodes if number not in numbers]
 
     def _list_episodes(self, recorder: Recorder) -> None:
         finished = set(recorder.numbers) - {recorder.open_number}
         self.episodes = sorted(finished.union(self.episodes))
+
+
+def _named(numbers: list[int]) -> str:
+    return f"episodes {numbers[0]} to {numbers[-1]}" if numbers[1:] else f"episode {numbers[0]}"

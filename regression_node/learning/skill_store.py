@@ -1,6 +1,6 @@
 """The folder of one skill. Files are set aside by renaming; only online checkpoints are deleted.
 
-    episodes/0001.episode            0002.recording is being written; 0003.discarded was set aside
+    episodes/0001.episode            0002.recording is being written; *.discarded was set aside
     models/0001_e0002.model          model 1, fitted on the episodes up to 2
     models/0002_e0002_online.model   found by a background search, and updated as it learns
     models/0003_e0002.retired        rolled back, or fitted on a discarded episode
@@ -64,7 +64,7 @@ class SkillStore:
     def discard_episode(self, number: int) -> None:
         for suffix in (FINISHED, UNFINISHED):
             for path in self._episodes.glob(f"{number:04d}{suffix}"):
-                path.rename(path.with_suffix(".discarded"))
+                path.rename(path.with_name(f"{path.name}.discarded"))
 
     def models(self) -> list[StoredModel]:
         """Those that may serve, oldest first."""

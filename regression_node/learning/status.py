@@ -32,6 +32,8 @@ def describe(learner: Learner, topic_problem: str | None, now: float, wall: floa
         skill.models.drift,
         learner.goal_problem,
         *signals.warnings(),
+        "online learning waits" if learner.config.online and signals.has_dead_output else None,
+        skill.doubt,
     ]
     activity = []
     if skill.recorder:
@@ -86,6 +88,8 @@ def _serving(learner: Learner, is_predicting: bool, wall: float) -> list[str]:
     parts = [f"predicting with model {served.id}" if is_predicting else f"model {served.id} waits"]
     if learner.skill.is_fitting:
         parts.append("fitting")
+    elif learner.skill.has_unfitted_episode:
+        parts.append("the newest episode is not in the model (~/fit adds it)")
     if commander is None:
         return parts + policy.remarks()
     if commander.enabled:

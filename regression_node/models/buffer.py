@@ -63,6 +63,11 @@ class SampleBuffer:
             if kept:
                 self._insert(x[kept], y[kept])
 
+    def remove(self, unwanted: np.ndarray) -> None:
+        """Take out the rows that this mask over `rows()` marks."""
+        if unwanted.any():
+            self._remove(np.argsort(self._stored("serial"))[unwanted])
+
     def _checked(self, X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         X, Y = np.asarray(X, dtype=float), np.asarray(Y, dtype=float)
         if X.ndim != 2 or Y.ndim != 2 or len(X) != len(Y):

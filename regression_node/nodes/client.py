@@ -69,6 +69,8 @@ class LearnerClient:
     def _call(self, name: str, request: Any) -> Any:
         client = self._clients[name]
         self.wait_for(client.service_is_ready, f"the service {client.srv_name}")
+        # A server drops its answer if it has yet to discover us. Its state shows that it has.
+        self.wait_for(lambda: self.state, "the learner's state")
         answer = client.call_async(request)
         self.wait_for(answer.done, f"an answer from {client.srv_name}")
         return answer.result()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import sys
 import time
+from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
@@ -28,6 +29,7 @@ _IDLE_PERIOD = 0.1
 class Guard:
     def __init__(self, node: Node, settings: CommandSettings, loop: Loop) -> None:
         self._logger, self._loop = node.get_logger(), loop
+        settings = replace(settings, topic=settings.topic.replace("~", "learner", 1))
         self._timeout = settings.guard_timeout
         self._commands = CommandPublisher(node, settings)
         self._reports = node.create_publisher(String, "learner/guard", 10)

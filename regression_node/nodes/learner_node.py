@@ -25,7 +25,7 @@ from regression_node.learning import status
 from regression_node.learning.learner import Learner
 from regression_node.learning.pacing import Pacer
 from regression_node.learning.policies import MotionPolicy
-from regression_node.nodes.command_publisher import CommandPublisher
+from regression_node.nodes.command_publisher import MESSAGE_TYPES, CommandPublisher
 from regression_node.nodes.loop import Loop
 from regression_node.nodes.markers import MarkerPublisher
 from regression_node.nodes.prediction_publisher import PredictionPublisher
@@ -134,11 +134,14 @@ class LearnerNode:
 
     def _subscribe_to_signals(self, config: Config) -> dict[str, Subscription]:
         resolve = self._node.resolve_topic_name
-        command_topic = config.command and resolve(config.command.topic)
-        subscriptions = {}
+        command, subscriptions = config.command, {}
         for topic, type_name in self._learner.intake.signals.topics.items():
-            call = partial(self._on_signal, topic, resolve(topic) == command_topic)
-            subscriptions[topic] = Subscription(self._node, self._loop, topic, type_name, call)
+            is_commanded = command is not None and resolve(topic) == resolve(command.topic)
+            call = partial(self._on_signal, topic, is_commanded)
+            sent = MESSAGE_TYPES[command.type] if command and is_commanded else None
+            subscriptions[topic] = Subscription(
+                self._node, self._loop, topic, type_name, call, sent_type=sent
+            )
         for signal in config.signals.values():
             for source in filter(None, (signal.source, signal.query)):
                 subscription = subscriptions.get(source.topic)

@@ -21,7 +21,7 @@ from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
 # No backlog stands behind a message this young, so it need not wait for a look into the queue.
-_FRESH_NANOSECONDS = 200_000
+_FRESH_NANOSECONDS = 400_000
 
 
 class _HiddenFromExecutor(CallbackGroup):
@@ -67,9 +67,9 @@ class Loop:
                 entry = subscription.handle.take_message(subscription.msg_type, False)
                 if entry is None:
                     break
-                received = entry[1]["received_timestamp"]
-                taken.append((received, subscription.callback, entry[0]))
-                if 0 <= time.time_ns() - received < _FRESH_NANOSECONDS:
+                message, info = entry
+                taken.append((info["received_timestamp"], subscription.callback, message))
+                if 0 <= time.time_ns() - info["source_timestamp"] < _FRESH_NANOSECONDS:
                     break
         taken.sort(key=itemgetter(0))
         for _, callback, message in taken:

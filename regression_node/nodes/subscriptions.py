@@ -40,15 +40,26 @@ def is_steering(value: Any) -> bool:
 
 class Subscription:
     def __init__(
-        self, node: Node, loop: Loop, topic: str, type_name: str | None, call: Callable[[Any], None]
+        self,
+        node: Node,
+        loop: Loop,
+        topic: str,
+        type_name: str | None,
+        call: Callable[[Any], None],
+        *,
+        sent_type: type | None = None,
     ) -> None:
+        """`sent_type` is that of the node's own commands, if they go out on this topic."""
         self.name: str = node.resolve_topic_name(topic)
         self.message_type: type | None = None
         self.problem: str | None = None
         self._node, self._loop, self._topic, self._call = node, loop, topic, call
-        self._type_name = type_name
-        if type_name:
-            self._subscribe(type_name)
+        self._sent = sent_type and f"{sent_type.__module__.split('.')[0]}/msg/{sent_type.__name__}"
+        if self._sent and type_name not in (None, self._sent):
+            raise ConfigError(self._clash(type_name))
+        self._type_name = type_name or self._sent
+        if self._type_name:
+            self._subscribe(self._type_name)
 
     def look_at_graph(self) -> None:
         """Subscribe if the type has become known, and note what keeps messages from coming."""
@@ -57,6 +68,8 @@ class Subscription:
         self.problem = None
         if not offered:
             self.problem = f"no publisher on {self.name}"
+        elif self._sent and (others := set(offered) - {self._sent}):
+            self.problem = self._clash(min(others))
         elif self._type_name is None and len(offered) > 1:
             self.problem = f"{self.name} has the types {' and '.join(offered)}; set the type"
         elif self._type_name is None:
@@ -66,6 +79,9 @@ class Subscription:
                 self.problem = f"{self.name}: {error}"
         elif self._type_name not in offered:
             self.problem = f"{self.name} is published as {offered[0]}, not as {self._type_name}"
+
+    def _clash(self, type_name: str | None) -> str:
+        return f"{self.name} carries {type_name}, but command.type sends {self._sent}: change that"
 
     def _subscribe(self, type_name: str) -> None:
         self.message_type, self._type_name = message_class(type_name), type_name

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
 
 from regression_node import limits
 from regression_node.errors import DataError, StorageError
 from regression_node.recordings.episode_file import FINISHED, read_episode
-from regression_node.recordings.recording import Recording
+from regression_node.recordings.recording import Episode, Recording
 
 EPISODES_FOLDER = "episodes"
 ONLINE_BUFFER = f"online{FINISHED}"  # the rows that online learning kept
@@ -41,7 +44,18 @@ def read_skill(folder: str | Path) -> Recording:
     paths = [*episode_paths(folder), *folder.glob(f"{EPISODES_FOLDER}/{ONLINE_BUFFER}")]
     if not paths:
         raise DataError(f"{folder} holds no episodes; record one with the ~/record service")
-    return read_episodes(paths)
+    recording = read_episodes(paths)
+    if len(recording.episodes) > 1 and recording.episodes[-1].time is None:
+        *recorded, last = recording.episodes  # the buffer also holds rows that were recorded
+        own = ~found_in(last.x, recorded)
+        recording.episodes[-1:] = [Episode(None, last.x[own], last.y[own])] if own.any() else []
+    return recording
+
+
+def found_in(x: np.ndarray, episodes: Iterable[Episode]) -> np.ndarray:
+    """Which rows of `x` are, bit for bit, inputs in one of the episodes."""
+    known = {row.tobytes() for episode in episodes for row in episode.x}
+    return np.array([row.tobytes() in known for row in x], dtype=bool)
 
 
 def read_episodes(paths: list[Path]) -> Recording:

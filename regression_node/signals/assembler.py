@@ -129,6 +129,10 @@ class RowAssembler:
         jumped = False
         served = []
         for feed, pick in plan:
+            sample = pick(values)
+            if feed.is_stuck_on(stamp, sample):
+                self.dropped[f"repeated message on {feed}"] += 1
+                continue
             tick = feed.clock.tick(stamp, order)
             if tick is Tick.JUMP:
                 jumped = True
@@ -137,7 +141,7 @@ class RowAssembler:
                 self.dropped[f"{tick.value} on {feed}"] += 1
                 if tick is Tick.LATE:
                     continue
-            feed.latest, feed.received = pick(values), arrival
+            feed.latest, feed.received = sample, arrival
             if tick is not Tick.REPEAT:
                 feed.store()
                 self._pairings.observe(feed)
@@ -254,6 +258,11 @@ class RowAssembler:
         """Fields that stand still while the robot moves."""
         self._health.check(self._feeds)
         return self._health.warnings()
+
+    @property
+    def has_dead_output(self) -> bool:
+        """Whether the latest `warnings` were about an output that a driver no longer fills."""
+        return self._health.has_dead_output
 
     def rates(self) -> dict[str, float]:
         """Messages a second on each topic, from its fastest publisher."""

@@ -43,6 +43,7 @@ class Clock:
         self.heard = 0.0  # its arrival, less the delay that the stamps reveal
         self.arrival = 0.0
         self.fault: str | None = None  # why the stamps are not used
+        self.stuck_stamp: float | None = None  # where stamps that had been advancing came to rest
         self.step = 0.0  # the usual interval of `time`; 0 until known
         self.period = 0.0  # the usual interval of arrivals
         self.pace = 1.0  # seconds of arrival for each second of `time`
@@ -99,6 +100,8 @@ class Clock:
             self._repeats += waited > 1e-4
             if stamp and self._steps and self._repeats < _REPEATS_UNTIL_FROZEN:
                 return Tick.REPEAT
+            if stamp and self._run >= _STEADY_RUN:
+                self.stuck_stamp = stamp
             return self._distrust("repeats its stamp" if stamp else "has zero stamps", stamp)
         if 0 < self.time - stamp <= min(max(0.05, 2.5 * self.step), 0.5) and stamp:
             return Tick.LATE
@@ -121,7 +124,7 @@ class Clock:
         self._stamp = stamp
         if self._run < _STEADY_RUN:
             return Tick.NEXT
-        self.fault = None
+        self.fault = self.stuck_stamp = None
         return Tick.NEXT if 0 < stamp - self.time <= default_timeout(self.step) else Tick.JUMP
 
     def _measure(self) -> None:

@@ -54,6 +54,12 @@ class Feed:
         if len(self.times) > self._capacity:
             self.keep_last(self._capacity - _TRIM)
 
+    def is_stuck_on(self, stamp: float | None, sample: Sequence[float]) -> bool:
+        """Whether a driver that has hung is sending its last measurement once more."""
+        if stamp is None or stamp != self.clock.stuck_stamp:
+            return False
+        return self._pack(*sample) == self._pack(*self.latest)  # unlike floats, bytes match NaN
+
     def keep_last(self, samples: int) -> None:
         excess = max(len(self.times) - samples, 0)
         del self.times[:excess], self.heard[:excess], self.arrivals[:excess]

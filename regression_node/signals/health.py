@@ -64,6 +64,11 @@ class FrozenFields:
             return joint_moves or channel not in lively
         return channel in self._inputs and joint_moves and value == 0
 
+    @property
+    def has_dead_output(self) -> bool:
+        """Of joints only: other outputs, such as a contact force, may well rest for a second."""
+        return any(channel in self._outputs and channel.has_joints for channel, _ in self._frozen)
+
     def warnings(self) -> list[str]:
         lines = []
         for channel in dict.fromkeys(channel for channel, _ in self._frozen):

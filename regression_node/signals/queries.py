@@ -126,8 +126,9 @@ def staleness(recipe: Recipe, feeds: list[Feed], now: float) -> str | None:
             channel = recipe.feeds[feed][0]
             carried = [element for owner, element in feed.columns if owner is channel]
             which = channel.which(carried) if len(carried) < len(channel.elements or ()) else ""
+            what = "nothing" if feed.clock.stuck_stamp is None else "nothing new"
             return (
-                f"{feed} is stale{which}: nothing for {age:.2f} s, "
+                f"{feed} is stale{which}: {what} for {age:.2f} s, "
                 f"and the timeout of signal {channel.settings.name} is {limit:.2f} s"
             )
     return None

@@ -177,6 +177,16 @@ def test_the_guard_stops_the_robot_when_the_learner_is_killed(rig, toy_model):
     wait_for_repeated_stop(rig, commands)
 
 
+def test_the_guard_finds_a_command_topic_that_is_private_to_the_learner(rig, toy_model):
+    command = toy.command(topic="~/command", guard_timeout=1.0)
+    rig.start(toy.parameters(model_path=toy_model, command=command), guard=True)
+    toy.drive(rig, toy.standing_at(toy.HOME))
+    commands = rig.listen(Float64MultiArray, "learner/command")
+    rig.enable()
+    rig.learner.kill()
+    wait_for_repeated_stop(rig, commands)
+
+
 def test_the_guard_holds_the_last_position_rather_than_zero(rig, toy_model):
     keys = {"mode": "position", "max_rate": [0.01, 0.01], "guard_timeout": 1.0}
     _, commands = start_commanding(rig, toy_model, guard=True, **keys)

@@ -142,6 +142,14 @@ def test_an_output_on_another_clock_is_still_paired(rig, stamp, remark):
     assert np.median(abs(errors)) < 0.05  # in seconds, since each value is its own time
 
 
+def test_a_joystick_of_another_type_than_the_command_is_named(rig):
+    command = toy.command(type="twist_stamped", names=["linear.x", "angular.z"])
+    parameters = mapping({"q": signal("joints", "position")}, {"go": signal("command", "twist")})
+    rig.start(parameters | {"command": command})
+    rig.node.create_publisher(Twist, "command", 1)
+    rig.wait_status("carries geometry_msgs/msg/Twist, but command.type sends")
+
+
 def play(rig, events, rows):
     """Record (topic, message) pairs, sent as fast as the learner takes them."""
     kinds = {topic: type(message) for topic, message in events}

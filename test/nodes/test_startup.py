@@ -58,6 +58,7 @@ def test_bare_words_mixed_lists_and_aliases_mean_what_they_say(rig):
         ("field: effort", "field: effort, type: no_msgs/msg/Such", "not installed"),
         ("inputs:", "hyperparameters: {widht: 1}\n    inputs:", "no hyperparameter 'widht'"),
         ("inputs:", "model_path: /no/such.model\n    inputs:", "No such file"),
+        ("field: effort", "field: data, topic: command, type: std_msgs/Float64", "command.type"),
         ("[-20, -10.5], max: [20, 1e1]", "[-1], max: [1]", "one for each of n, on"),
     ],
 )
