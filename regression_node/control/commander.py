@@ -30,6 +30,8 @@ class CommandPort(Protocol):
 
     def publish(self, values: list[float]) -> None: ...
 
+    def listeners(self) -> int: ...
+
 
 class Commander:
     def __init__(
@@ -149,7 +151,7 @@ class Commander:
         stop = self._limiter.stop_command()
         values = None if stop is None else stop.tolist()
         heartbeat = watch.Heartbeat(
-            self._run, self._route.names, self._route.frame_id, values, last
+            self._run, self._route.names, self._route.frame_id, values, self._port.listeners(), last
         )
         self._send_heartbeat(watch.encode(heartbeat))
         self._heartbeat_at = wall

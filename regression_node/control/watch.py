@@ -21,6 +21,7 @@ class Heartbeat:
     names: list[str]
     frame_id: str
     stop: list[float] | None  # None while no position to hold is known
+    listeners: int  # subscribers to the command topic that the learner has found
     last: bool = False  # the learner has sent its own stop
 
 
@@ -60,6 +61,9 @@ class StopRepeater:
 
     def start(self, wall: float) -> None:
         self._remaining, self._due = round(STOP_SECONDS / STOP_PERIOD) + 1, wall
+
+    def prolong(self) -> None:
+        self.start(self._due)
 
     def cancel(self) -> None:
         self._remaining = 0

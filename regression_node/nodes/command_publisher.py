@@ -62,6 +62,9 @@ class CommandPublisher:
             message.header.stamp = self._clock.now().to_msg()
         self._publisher.publish(message)
 
+    def listeners(self) -> int:
+        return self._publisher.get_subscription_count()
+
     def read(self, message: Any) -> list[float]:
         """The values in a message of the command's type, which must not be a twist."""
         if self._type == "trajectory" and not message.points:

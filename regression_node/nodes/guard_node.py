@@ -21,9 +21,11 @@ from regression_node.control import watch
 from regression_node.nodes.command_publisher import MESSAGE_TYPES, CommandPublisher
 from regression_node.nodes.loop import Loop
 from regression_node.nodes.startup import run_node
+from regression_node.nodes.transport import avoid_shared_memory, uses_shared_memory
 
 _STOPPING_PERIOD = 0.005  # seconds
 _IDLE_PERIOD = 0.1
+_DISCOVERY_SECONDS = 10.0  # in which a guard that has just started finds the controller
 
 
 class Guard:
@@ -45,6 +47,8 @@ class Guard:
         self._repeater = watch.StopRepeater()
         self._tripped_run = ""
         self._report_due = 0.0
+        self._listeners = 0  # that the stop has to reach
+        self._discovered_by = time.monotonic() + _DISCOVERY_SECONDS
 
     def run(self) -> None:
         self._logger.info(f"guarding {self._commands.description}")
@@ -88,7 +92,7 @@ class Guard:
         self._watched, self._tripped_run, self._report_due = None, heartbeat.run, 0.0
         stop = self._last_position or heartbeat.stop
         if stop is not None:
-            self._stop = stop
+            self._stop, self._listeners = stop, heartbeat.listeners
             self._commands.address(heartbeat.names, heartbeat.frame_id)
             self._repeater.start(time.monotonic())
         self._send_what_is_due()
@@ -98,6 +102,8 @@ class Guard:
         wall = time.monotonic()
         if self._repeater.is_due(wall):
             self._commands.publish(self._stop)
+            if wall < self._discovered_by and self._commands.listeners() < self._listeners:
+                self._repeater.prolong()
         if wall >= self._report_due:
             self._report_due = wall + watch.REPORT_PERIOD
             report = watch.GuardReport(self._commands.description, self._tripped_run)
@@ -108,10 +114,16 @@ def _run(node: Node, config: Config) -> None:
     if config.command is None:
         node.get_logger().info("the configuration has no command, so there is nothing to guard")
         return
+    if uses_shared_memory():
+        node.get_logger().warning(
+            "your Fast DDS settings give the guard shared memory, in which a dying learner can "
+            "block the stop; give the guard UDP only"
+        )
     Guard(node, config.command, Loop(node)).run()
 
 
 def main() -> int:
+    avoid_shared_memory()
     return run_node("guard", _run)
 
 

@@ -1,15 +1,17 @@
 """What reaches the controller, and that a stop always does."""
 
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from regression_node.control import watch
 from regression_node.recordings.episodes import read_skill
 from support import toy
 from support.ros import PATIENT, joint_state
@@ -177,12 +179,32 @@ def test_the_guard_stops_the_robot_when_the_learner_is_killed(rig, toy_model):
     wait_for_repeated_stop(rig, commands)
 
 
+def test_the_guard_shares_no_memory_that_a_dying_learner_could_leave_locked(rig, toy_model):
+    start_commanding(rig, toy_model, guard=True)
+    learner, guard = (
+        Path(f"/proc/{node.pid}/maps").read_text() for node in (rig.learner, rig.guard)
+    )
+    assert "/dev/shm/fast" in learner
+    assert "/dev/shm/fast" not in guard
+    assert "shared memory" not in rig.log.read_text()
+
+
+def test_a_new_guard_repeats_its_stop_while_it_has_not_found_every_listener(rig):
+    rig.launch("guard_node", rig.write_config(toy.parameters(command=toy.command(guard_timeout=1))))
+    commands = rig.listen(Float64MultiArray, "command")
+    heartbeat = String(data=watch.encode(watch.Heartbeat("run", toy.JOINTS, "", STOP, listeners=2)))
+    rig.wait_more(rig.listen(String, "learner/guard"), 1)
+    rig.publisher(String, "learner/heartbeat").publish(heartbeat)
+    assert all(list(message.data) == STOP for message in rig.wait_more(commands, 40))
+
+
 def test_the_guard_finds_a_command_topic_that_is_private_to_the_learner(rig, toy_model):
     command = toy.command(topic="~/command", guard_timeout=1.0)
     rig.start(toy.parameters(model_path=toy_model, command=command), guard=True)
     toy.drive(rig, toy.standing_at(toy.HOME))
     commands = rig.listen(Float64MultiArray, "learner/command")
     rig.enable()
+    rig.wait_more(commands, 5)
     rig.learner.kill()
     wait_for_repeated_stop(rig, commands)
 

@@ -23,6 +23,9 @@ class Outside:
     def publish(self, values):
         self.commands.append(values)
 
+    def listeners(self):
+        return 1
+
     def name_predictions(self, columns):
         self.columns = columns
 
