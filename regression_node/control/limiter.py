@@ -38,7 +38,7 @@ class Limiter:
         return self.last if self._holds_position else np.zeros(len(self._low))
 
     def next_command(self, target: np.ndarray, gain: float, dt: float) -> np.ndarray | None:
-        if not np.isfinite(target).all():
+        if not all(map(math.isfinite, target.tolist())):
             raise DataError(f"the prediction {target.tolist()} is not finite")
         dt = min(max(dt, 0.0), _MAX_STEP_SECONDS)
         command = np.minimum(np.maximum(target, self._low), self._high)

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -71,22 +72,25 @@ class Learner:
 
     def answer(self, query: Query, now: float) -> None:
         """The hot path. The command goes out first."""
-        policy, commander = self.policy, self.commander
-        if policy is None:
+        if self.policy is None:
             return
-        prediction = policy.predict(query.x, now, is_driving=self.enabled)
+        drive = partial(self._drive, query.x, now) if self.enabled else None
+        prediction = self.policy.predict(query.x, now, drive)
         self.confidence = prediction.confidence
-        if commander is not None and commander.enabled:
-            objection = policy.objection(query.x)
-            if objection:
-                self.stop(objection)
-            elif policy.arrived:
-                self.stop("arrived at the goal")
-                self._audience.announce_arrival()
-            else:
-                target = policy.target(query.x, prediction, self._route)
-                commander.command(target, prediction.confidence, now, time.monotonic())
         self._audience.publish_prediction(query, prediction)
+
+    def _drive(self, x: np.ndarray, now: float, mean: np.ndarray, confidence: float) -> None:
+        policy, commander = self.policy, self.commander
+        assert policy is not None and commander is not None
+        objection = policy.objection(x)
+        if objection:
+            self.stop(objection)
+        elif policy.arrived:
+            self.stop("arrived at the goal")
+            self._audience.announce_arrival()
+        else:
+            target = policy.target(x, mean, self._route)
+            commander.command(target, confidence, now, time.monotonic())
 
     def watch_inputs(self, now: float) -> None:
         if self.enabled:
@@ -115,7 +119,7 @@ class Learner:
             raise Refusal(f"{problem}; enable again to go to the previous goal")
         self.stop("restarting the motion")
         if isinstance(policy, MappingPolicy) or any(commander.settings.fade):
-            confidence = policy.predict(x, now, is_driving=False).confidence
+            confidence = policy.predict(x, now).confidence
             if fade_gain(confidence, commander.settings.fade) == 0:
                 raise Refusal(
                     f"low confidence ({confidence:.2f}): move the robot to where you demonstrated"

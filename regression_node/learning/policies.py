@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from regression_node.configuration.settings import CommandSettings, Config
@@ -24,6 +26,8 @@ _MAX_STEP_SECONDS = 0.5
 # a controller's lag, and bounds the force on whatever holds the robot back.
 _LEAD = 0.1
 
+Drive = Callable[[np.ndarray, float], None]  # takes the mean and the confidence
+
 
 def columns_for(schema: Schema, velocity_names: list[str] | None = None) -> list[Column]:
     return mapping_columns(schema) if schema.outputs else motion_columns(schema, velocity_names)
@@ -36,7 +40,10 @@ class MappingPolicy:
         self.model, self._schema = model, schema
         self.columns = columns_for(schema)
 
-    def predict(self, x: np.ndarray, now: float, *, is_driving: bool) -> Prediction:
+    def predict(self, x: np.ndarray, now: float, drive: Drive | None = None) -> Prediction:
+        """`drive` is called as early as it can be: a command does not wait for the variance."""
+        if drive:
+            drive(*self.model.predict_one_mean(x))
         return self.model.predict_one(x)
 
     def plan(self, settings: CommandSettings, frame_id: str) -> Route:
@@ -47,8 +54,8 @@ class MappingPolicy:
         measured = position_columns(self._schema, planned.names)
         return None if measured is None else x[measured]
 
-    def target(self, x: np.ndarray, prediction: Prediction, planned: Route) -> np.ndarray:
-        return prediction.mean[planned.columns]
+    def target(self, x: np.ndarray, mean: np.ndarray, planned: Route) -> np.ndarray:
+        return mean[planned.columns]
 
     def objection(self, x: np.ndarray) -> str | None:
         return None
@@ -71,12 +78,15 @@ class MotionPolicy:
     def arrived(self) -> bool:
         return self.model.arrived
 
-    def predict(self, x: np.ndarray, now: float, *, is_driving: bool) -> Prediction:
-        if self.model.arrived and not is_driving:
+    def predict(self, x: np.ndarray, now: float, drive: Drive | None = None) -> Prediction:
+        if self.model.arrived and not drive:
             self.model.reset(x)
         self._step = min(max(now - self._stepped_at, 0.0), _MAX_STEP_SECONDS)
         self._stepped_at = now
-        return self.model.step(x, self._step)
+        prediction = self.model.step(x, self._step)
+        if drive:
+            drive(prediction.mean, prediction.confidence)
+        return prediction
 
     def plan(self, settings: CommandSettings, frame_id: str) -> Route:
         if self._integrates and any(block.kind != "plain" for block in self._schema.inputs):
@@ -91,10 +101,10 @@ class MotionPolicy:
         self._setpoint, self._stepped_at = x.copy(), now
         return x[planned.columns] if self._integrates else None
 
-    def target(self, x: np.ndarray, prediction: Prediction, planned: Route) -> np.ndarray:
+    def target(self, x: np.ndarray, mean: np.ndarray, planned: Route) -> np.ndarray:
         if not self._integrates:
-            return prediction.mean[planned.columns]
-        lead = self._setpoint + prediction.mean * self._step - x
+            return mean[planned.columns]
+        lead = self._setpoint + mean * self._step - x
         self._setpoint = x + lead * (self._lead / max(float(np.linalg.norm(lead)), self._lead))
         return self._setpoint[planned.columns]
 

@@ -68,6 +68,13 @@ class SignalModel:
         decoded = self.decode(encoded.mean[None], encoded.variance[None], encoded.epistemic[None])
         return Prediction(decoded[0][0], decoded[1][0], decoded[2][0], encoded.confidence)
 
+    def predict_one_mean(self, x: ArrayLike) -> tuple[np.ndarray, float]:
+        if self._is_plain:
+            return self.regressor.predict_one_mean(x)
+        features = self._features(np.reshape(x, (1, -1)))[0]
+        mean, confidence = self.regressor.predict_one_mean(features)
+        return self.decode(mean[None])[0][0], confidence
+
     def decode(self, mean: np.ndarray, *variances: np.ndarray) -> list[np.ndarray]:
         """The regressor's own (rows, features) mean and variances, as raw values."""
         raw = self._outputs.decode(mean, self._centre)

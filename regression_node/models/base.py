@@ -137,6 +137,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """For a control loop: x is (inputs,); the result has (outputs,) arrays and a float."""
         return self._require_fitted().one(check_query(x, self.n_features_in_))
 
+    def predict_one_mean(self, x: Any) -> tuple[np.ndarray, float]:
+        """The mean and confidence of `predict_one`, without the time that the variance takes."""
+        return self._require_fitted().one_mean(check_query(x, self.n_features_in_))
+
     def check_hyperparameters(self) -> None:
         """Raise ConfigError for a constructor argument that is out of range."""
         parse_cv(self.cv)

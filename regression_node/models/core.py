@@ -30,6 +30,10 @@ class Core(ABC):
     def predict_one(self, x: np.ndarray) -> Moments:
         """For (inputs,), in a control loop. The mean is (outputs,). Nothing returned is altered."""
 
+    def mean_one(self, x: np.ndarray) -> np.ndarray:
+        """The mean of `predict_one`, for a family that finds it sooner alone."""
+        return self.predict_one(x)[0]
+
     @abstractmethod
     def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
         """Learn from one row or more, in bounded memory. If it raises, nothing has changed."""

@@ -65,6 +65,10 @@ class Fitted:
         variance = noise * self._noise_factor + self._floor + epistemic
         return Prediction(self.y_scaler.undo(mean), variance, epistemic, confidence)
 
+    def one_mean(self, x: np.ndarray) -> tuple[np.ndarray, float]:
+        mean = self.core.mean_one(self.x_scaler.apply(x))
+        return self.y_scaler.undo(mean), self._support.confidence_one(x)
+
     def mean(self, X: np.ndarray) -> np.ndarray:
         mean = np.empty((len(X), len(self._floor)))
         for rows in _chunks(len(X)):

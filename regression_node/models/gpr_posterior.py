@@ -67,6 +67,9 @@ class Posterior(Core):
         epistemic = max(prior - explained, 1e-6 * self._noise)
         return features.dot(self._coefficients), self._noise, epistemic
 
+    def mean_one(self, x: np.ndarray) -> np.ndarray:
+        return self.basis.features_one(x)[0].dot(self._coefficients)
+
     def update(self, X: np.ndarray, Y: np.ndarray, forgetting: float) -> None:
         X, Y, counts = self._pool.pooled(X, Y)
         for start in range(0, len(X), CHUNK_ROWS):

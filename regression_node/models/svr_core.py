@@ -68,6 +68,9 @@ class SupportVectorCore(RefittingCore):
         unknown = np.array([max(1 - known.dot(known), _JITTER)])
         return self._dual_rows.dot(kernel) + self._bias, _NOISE, unknown
 
+    def mean_one(self, x: np.ndarray) -> np.ndarray:
+        return self._dual_rows.dot(self._kernel(x, x.dot(x))) + self._bias
+
 
 def _explained_root(cross: np.ndarray, landmarks: np.ndarray, C: float) -> np.ndarray:
     """E such that 1 - |k E|² is the variance of a sparse Gaussian process with SVR's kernel.

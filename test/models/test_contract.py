@@ -64,6 +64,8 @@ def test_the_three_ways_to_predict_agree(name):
     for row, x in enumerate(queries):
         one = model.predict_one(list(x))
         assert isinstance(one.confidence, float)
+        mean, confidence = model.predict_one_mean(x)
+        assert (mean.tolist(), confidence) == (one.mean.tolist(), one.confidence)
         for single, many in zip(one, batch, strict=True):
             assert np.shape(single) == many[row].shape
             np.testing.assert_allclose(single, many[row], rtol=1e-3, atol=1e-9)
