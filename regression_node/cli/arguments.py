@@ -130,7 +130,7 @@ def _hyperparameter(text: str) -> tuple[str, Any]:
     if not (name and equals and value):
         raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
     try:
-        return name, json.loads(value.lower())
+        return name, json.loads(value.lower() if value.isalpha() else value)
     except ValueError:
         return name, value
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import signal
 from collections.abc import Iterator
@@ -58,7 +59,7 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
             client.submit(_is_installed).result()
-        except TimeoutError as error:
+        except (TimeoutError, asyncio.TimeoutError) as error:
             raise ConfigError(f"{scheduler} has no workers; start `dask worker`") from error
         except (ImportError, RuntimeError) as error:
             raise ConfigError(

@@ -54,8 +54,11 @@ def find_sources(patterns: Sequence[str]) -> list[Path]:
             if not match.is_file() and not match.is_dir():
                 raise StorageError(f"{match} is a pipe or a device; save it to a file first")
             sources += _contents(match) if _is_plain_folder(match) else [match]
-    # A source given twice would be tested on its own copy.
-    return list({source.resolve(): source for source in sources}.values())
+    # A source given twice would be tested on its own copy. So would a part beside its whole bag.
+    sources = [each.parent if each.name == "metadata.yaml" else each for each in sources]
+    distinct = {source.resolve(): source for source in sources}
+    bags = {place for place in distinct if place.is_dir() and is_bag(place)}
+    return [each for place, each in distinct.items() if not (place.parent in bags and is_bag(each))]
 
 
 def column_choice(options: Namespace) -> ColumnChoice:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from regression_node.configuration import parse_config
 from regression_node.configuration.settings import Config
@@ -124,7 +125,9 @@ class StoredModel:
         held_out = self.model.report_.held_out
         if self.origin:
             kept, given = np.hstack([self.origin.x, self.origin.y]), np.hstack([x, y])
-        elif held_out and self.task == "mapping":
+        elif isinstance(self.model, Motion):
+            return any(_lies_on(kept, x) for kept in self.model.demonstrations_) or None
+        elif held_out:
             kept, given = held_out.target, Encoding(self.schema.outputs).encode(y)
         else:
             return None
@@ -132,6 +135,12 @@ class StoredModel:
         if len(known) < len(kept) / 10:  # a keyboard's few commands recur in every recording
             return None
         return len(known & offered) > _COINCIDENCE * min(len(known), len(offered))
+
+
+def _lies_on(demonstration: np.ndarray, x: np.ndarray) -> bool:
+    """A motion keeps its demonstrations smoothed, but nobody repeats one this closely."""
+    size = np.linalg.norm(np.ptp(demonstration, axis=0))
+    return bool(np.quantile(KDTree(x).query(demonstration)[0], 0.75) < 0.003 * size)
 
 
 def _distinct(rows: np.ndarray) -> set[bytes]:

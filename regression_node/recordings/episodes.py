@@ -10,7 +10,7 @@ import numpy as np
 
 from regression_node import limits
 from regression_node.errors import DataError, StorageError
-from regression_node.recordings.episode_file import FINISHED, read_episode
+from regression_node.recordings.episode_file import FINISHED, UNFINISHED, read_episode
 from regression_node.recordings.recording import Episode, Recording
 
 EPISODES_FOLDER = "episodes"
@@ -75,7 +75,9 @@ def read_episodes(paths: list[Path]) -> Recording:
         schema = schema or own_schema
         if (own_schema.inputs, own_schema.outputs) != (schema.inputs, schema.outputs):
             raise StorageError(f"{path} was recorded for other signals than the episodes before it")
-        if len(episode.x):
+        if path.suffix == UNFINISHED and not schema.outputs:
+            refusals.append(f"{path} is unfinished, and half a demonstration would move the goal")
+        elif len(episode.x):
             episodes.append(episode)
     if schema is None:
         raise StorageError(refusals[0])

@@ -185,6 +185,10 @@ def _runs_in_time(
         period = np.quantile(steps[steps > 0], 0.9) if (steps > 0).any() else 0.0
         jumps = (steps < -_JUMP_BACK * period) | (steps > max(_JUMP_AHEAD * period, 1.0))
         runs += np.split(group, np.flatnonzero(jumps) + 1)
+    if len(runs) > len(groups):
+        recording.notes.append(
+            f"{table.path.name}: gaps or jumps in time divide it into {len(runs)} episodes"
+        )
     return [run[np.argsort(time[run], kind="stable")] for run in runs if len(run)]
 
 

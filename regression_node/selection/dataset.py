@@ -35,10 +35,6 @@ class Scaler:
     def standardising(cls, values: np.ndarray) -> Scaler:
         return cls(values.mean(axis=0), spread(values))
 
-    @classmethod
-    def identity(cls, values: np.ndarray) -> Scaler:
-        return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
-
     def apply(self, raw: np.ndarray) -> np.ndarray:
         return (raw - self.offset) / self.scale
 

@@ -61,7 +61,9 @@ def plan_folds(rows: int, episode: np.ndarray | None, cv: object, seed: int) -> 
             f"cv='loo' takes up to {MAX_LEAVE_ONE_OUT_ROWS} rows, not {rows}; try cv='shuffled'"
         )
     random = np.random.default_rng(seed)
-    if episode is not None and (kind == "episodes" or (kind == "auto" and _balanced(episode))):
+    if episode is not None and (
+        kind == "episodes" or (kind == "auto" and _balanced(episode, count))
+    ):
         part = _deal_episodes(episode, count)
         return _plan(part, 0, "{} folds of whole episodes")
     if rows < MIN_ROWS_TO_HOLD_OUT:
@@ -85,10 +87,13 @@ def plan_folds(rows: int, episode: np.ndarray | None, cv: object, seed: int) -> 
     return _plan(part, gap, f"{{}} folds of time blocks with a gap of {gap} rows")
 
 
-def _balanced(episode: np.ndarray) -> bool:
-    """Whether there are enough episodes, and none so long that the others cannot stand in."""
+def _balanced(episode: np.ndarray, count: int) -> bool:
+    """Whether there are enough episodes, and no fit or score would rest on a mere scrap."""
     sizes = np.bincount(episode)
-    return len(sizes) >= MIN_EPISODES and sizes.max() <= 0.6 * len(episode)
+    if len(sizes) < MIN_EPISODES or sizes.max() > 0.6 * len(episode):
+        return False
+    held_out, *folds = np.bincount(_deal_episodes(episode, count) + 1) / len(episode)
+    return sum(folds) - max(folds) >= 0.1 and not 0 < held_out < 0.05
 
 
 def _deal_episodes(episode: np.ndarray, count: int) -> np.ndarray:

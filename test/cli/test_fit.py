@@ -59,6 +59,14 @@ def test_each_file_of_a_folder_or_glob_is_one_episode(regression, sources):
     assert regression.json("inspect", "m")["sources"] == ["1.csv", "2.csv", "10.csv"]
 
 
+def test_a_gap_in_time_that_divides_a_table_is_noted(regression):
+    rows = arm_rows(rows=100)
+    rows[50:, 0] += 5
+    write_csv("log.csv", ["time", "q1", "q2", "tau1", "tau2"], rows)
+    result = regression.json("fit", "log.csv", *FIT_ARM, *RIDGE)
+    assert "divide it into 2 episodes" in result["notes"][0]
+
+
 def test_later_files_are_matched_by_name_not_by_order(regression):
     x = np.random.default_rng(0).normal(size=(2, 40, 2))
     write_csv("a.csv", ["q1", "q2", "tau"], np.column_stack([x[0], x[0] @ [1, 2]]))

@@ -12,6 +12,7 @@ from regression_node.learning.training import train
 from regression_node.recordings.episode_file import EpisodeWriter
 from regression_node.recordings.episodes import read_skill
 from regression_node.schema import Block, Schema
+from regression_node.simulation.plant import reach
 from support.bags import write_bag
 from support.logs import arm_rows
 from support.messages import WALL, joints, signal
@@ -93,6 +94,28 @@ def test_a_data_dir_is_a_source_like_any_other(regression):
         == 100
     )
     assert "not a motion" in regression.refusal("fit", "data", "--task", "motion", *RIDGE)
+
+
+def test_a_bag_named_by_all_its_files_is_read_once(regression):
+    spring_bag("run")
+    assert regression.json("fit", "run/*", "--config", statics_config(), *RIDGE)["rows"] == 100
+
+
+def test_a_motions_folder_gives_whole_demonstrations_which_do_not_test_its_model(regression):
+    Path("skill/episodes").mkdir(parents=True)
+    schema = Schema((Block("q", ("a", "b", "c"), field="position"),))
+    for number in range(4):
+        writer = EpisodeWriter(Path(f"skill/episodes/{number}.episode"), schema)
+        path = reach(number)
+        writer.append(np.column_stack([np.arange(len(path)) / 100, path]))
+        writer.finish() if number < 3 else writer.abandon()
+    episodes = read_skill("skill").episodes
+    assert len(episodes) == 3
+    keys = {"task": "motion", "model": "ridge", "hyperparameters": {}, "trim_idle": True}
+    train(schema, episodes, **keys).save("node.model")
+    result = regression.json("evaluate", "node.model", "skill")
+    assert result["grade"] == "unknown"
+    assert "unfinished" in result["notes"][0]
 
 
 def test_the_nodes_own_model_is_not_tested_on_its_own_episodes(regression):

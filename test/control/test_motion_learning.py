@@ -125,7 +125,7 @@ def test_a_few_waypoints_or_a_single_joint_are_enough():
 def test_a_further_demonstration_corrects_the_motion():
     first = arch(minimum_jerk(3))
     motion = Motion(GMR()).fit([first])
-    motion.partial_fit([first * [1, 1.4]])
+    motion.partial_fit([first * [1, 1.4]], dt=0.01)
     assert len(motion.demonstrations_) == 2
     assert 0.62 < motion.rollout([0, 0])[:, 1].max() < 0.7, "nearer the later one"
 
@@ -197,7 +197,7 @@ def test_a_saved_or_pickled_motion_moves_exactly_alike(tmp_path):
     for copy in (load(tmp_path / "arch.model"), pickle.loads(pickle.dumps(motion))):
         assert copy.rehearsal_ == motion.rehearsal_
         assert np.allclose(copy.rollout([0.02, 0]), motion.rollout([0.02, 0]), rtol=0, atol=1e-12)
-        assert len(copy.partial_fit(demonstrate(arch, 1)).demonstrations_) == 5
+        assert len(copy.partial_fit(demonstrate(arch, 1), dt=0.01).demonstrations_) == 5
 
 
 def test_a_file_of_format_version_1_still_moves():

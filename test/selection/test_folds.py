@@ -36,7 +36,7 @@ def test_episodes_stay_whole_and_the_last_are_held_out():
         assert not set(episode[train]) & set(episode[test])
 
 
-@pytest.mark.parametrize("sizes", [[150, 150], [280, 10, 10]])
+@pytest.mark.parametrize("sizes", [[150, 150], [280, 10, 10], [160, 5, 135], [150, 145, 5]])
 def test_few_or_lopsided_episodes_are_cut_into_blocks(sizes):
     episode = np.repeat(np.arange(len(sizes)), sizes)
     assert "blocks" in plan_folds(300, episode, "auto", 0).description

@@ -78,7 +78,7 @@ class Motion:
         self._goal = None
         return self
 
-    def partial_fit(self, demonstrations: Any, dt: float = 0.01) -> Motion:
+    def partial_fit(self, demonstrations: Any, dt: float) -> Motion:
         """Correct the motion: learn afresh from these demonstrations and the earlier ones."""
         if self._learned is None:
             return self.fit(demonstrations, dt)
