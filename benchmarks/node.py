@@ -49,12 +49,15 @@ def measure(rig: Rig, process: psutil.Process, keep_fitting: partial) -> dict[st
     busy = sum(process.cpu_times()[:2])
     figures["answered"] = len(rig.stream(1000, 6)) / 6000
     figures["cpu"] = (sum(process.cpu_times()[:2]) - busy) / 6
+    rig.count_stop()
     flood = rig.stream(FLOOD_HZ, 3)
     figures["flood"] = milliseconds(flood[-len(flood) // 3 :], 50)
     rig.stream(500, 0.5)
+    rig.count_stop()
     loaded = rig.stream(500, 15, until=keep_fitting, has_effort=True)
+    rig.count_stop()
     figures |= {"p99": milliseconds(loaded, 99), "gap": 1e3 * np.diff(loaded[:, 1]).max()}
-    return figures | {"stops": len(rig.stops)}
+    return figures | {"stops": rig.false_stops}
 
 
 def refit_learner(rig: Rig) -> None:

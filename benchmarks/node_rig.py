@@ -75,6 +75,7 @@ class Rig:
         self._aside = Loop(self.bystander)
         self.answers: list[tuple[float, float]] = []  # the input's stamp, and the command's arrival
         self.stops: list[float] = []
+        self.false_stops = 0
         self._processes = processes
         self._commands: deque[float] = deque()  # arrivals that no variance has claimed yet
         self._joints = self.node.create_publisher(JointState, "joints", 10)
@@ -112,6 +113,14 @@ class Rig:
 
         self.stream(100, 120, until=is_enabled)
         self.stream(100, 0.5)
+
+    def count_stop(self) -> None:
+        """If the learner has stopped, say why and go on."""
+        if self.stops:
+            print(f"stopped: {self.client.state['message']}", file=sys.stderr)
+            self.false_stops += 1
+            self.enable()
+            self.stops.clear()
 
     def stream(
         self,
