@@ -76,6 +76,7 @@ class Rig:
         self.answers: list[tuple[float, float]] = []  # the input's stamp, and the command's arrival
         self.stops: list[float] = []
         self.false_stops = 0
+        self._published_at, self._longest_pause = time.monotonic(), 0.0
         self._processes = processes
         self._commands: deque[float] = deque()  # arrivals that no variance has claimed yet
         self._joints = self.node.create_publisher(JointState, "joints", 10)
@@ -112,12 +113,14 @@ class Rig:
             return False
 
         self.stream(100, 120, until=is_enabled)
+        self._longest_pause = 0.0
         self.stream(100, 0.5)
 
     def count_stop(self) -> None:
-        """If the learner has stopped, say why and go on."""
+        """If the learner has stopped, say why, and whether the driver gave it cause. Then go on."""
         if self.stops:
-            print(f"stopped: {self.client.state['message']}", file=sys.stderr)
+            reason, pause = self.client.state["message"], self._longest_pause
+            print(f"{reason}; the driver's longest pause was {pause:.3f} s", file=sys.stderr)
             self.false_stops += 1
             self.enable()
             self.stops.clear()
@@ -146,6 +149,9 @@ class Rig:
             stamp = message.header.stamp
             stamp.sec, stamp.nanosec = divmod(time.time_ns(), 10**9)
             self._joints.publish(message)
+            wall = time.monotonic()
+            self._longest_pause = max(self._longest_pause, wall - self._published_at)
+            self._published_at = wall
             due += 1 / rate
             if self._aside.asked_to_end:
                 raise KeyboardInterrupt
