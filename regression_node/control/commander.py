@@ -99,6 +99,9 @@ class Commander:
         self._commanded_at = now
         if command is not None:
             self._port.publish(command.tolist())
+        # Working off a burst of inputs puts `tick` off, and must not look like a stall.
+        if wall - self._heartbeat_at > 2 * watch.HEARTBEAT_PERIOD:
+            self._beat(wall)
 
     def stop(self, reason: str, wall: float, *, by_guard: bool = False) -> None:
         if not self.enabled:

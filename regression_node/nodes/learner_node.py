@@ -38,7 +38,6 @@ from regression_node.signals.fields import check_field
 _TICK_PERIOD, _IDLE_TICK_PERIOD = watch.HEARTBEAT_PERIOD, 0.05
 _STATE_PERIOD, _DIAGNOSTICS_PERIOD = 0.2, 1.0
 _FAULT_SHOWN_SECONDS = 10.0
-_BACKLOG = 50  # inputs that came in one go
 
 
 class LearnerNode:
@@ -83,8 +82,6 @@ class LearnerNode:
         queries = learner.intake.queries
         if queries:
             learner.intake.queries, self._heard_at = [], wall
-            if commander and len(queries) > _BACKLOG:  # reading it has used up a heartbeat's time
-                commander.tick(time.monotonic())
             self._pacer.answer(queries, partial(learner.answer, now=self._now()))
         # Right after an answer there is the most time until the next input, so go a little early.
         wall = time.monotonic()
