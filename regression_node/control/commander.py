@@ -23,6 +23,10 @@ _OVERRIDE_SECONDS = 0.3  # after an override, in which the operator counts as st
 _ECHO_SECONDS = 0.2  # for our last command to come back on our own subscription
 
 
+class GuardLags(Refusal):
+    """The guard has yet to discover a subscriber, which a moment's wait usually mends."""
+
+
 class CommandPort(Protocol):
     description: str  # the resolved topic, its type and the mode
 
@@ -65,11 +69,23 @@ class Commander:
             return f"the guard watches {self._guard.command}, not {self._port.description}"
         return None
 
+    def guard_lag(self) -> str | None:
+        """Says so while commands would reach a subscriber that the guard's stop would not."""
+        if self._guard is None or not self.settings.require_guard:
+            return None
+        found, wanted = self._guard.listeners, self._port.listeners()
+        if found >= wanted:
+            return None
+        return f"the guard has found only {found} of {wanted} subscribers to {self.settings.topic}"
+
     def start(self, route: Route, position: np.ndarray | None, now: float, wall: float) -> None:
         """`position` is the measured one in the controller's order, where that is known."""
         problem = self.guard_problem(wall)
         if problem and self.settings.require_guard:
             raise Refusal(f"{problem}; learn.launch.py starts one with the same configuration")
+        lag = self.guard_lag()
+        if lag:
+            raise GuardLags(f"{lag}, so its stop might not arrive; try again in a few seconds")
         if wall < self._override_at + _OVERRIDE_SECONDS:
             raise Refusal(f"the operator is steering: {self.settings.override_topic} is not zero")
         if position is not None and self.settings.mode == "position":

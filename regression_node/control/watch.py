@@ -31,6 +31,7 @@ class GuardReport:
 
     command: str  # the topic, type and mode that it guards
     tripped_run: str  # the latest run that it stopped
+    listeners: int  # subscribers to the command topic that its stop would reach
 
 
 Note = TypeVar("Note", Heartbeat, GuardReport)

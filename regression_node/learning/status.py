@@ -98,7 +98,7 @@ def _serving(learner: Learner, is_predicting: bool, wall: float) -> list[str]:
         reason = f"stopped: {commander.stop_reason}" if commander.stop_reason else "call ~/enable"
         parts.append(f"not enabled ({reason})")
         if commander.settings.require_guard:
-            parts.append(commander.guard_problem(wall) or "")
+            parts.append(commander.guard_problem(wall) or commander.guard_lag() or "")
     if is_predicting and learner.confidence is not None and learner.intake.latest_x is not None:
         gain = fade_gain(learner.confidence, commander.settings.fade)
         if gain < 1:

@@ -106,7 +106,9 @@ class Guard:
                 self._repeater.prolong()
         if wall >= self._report_due:
             self._report_due = wall + watch.REPORT_PERIOD
-            report = watch.GuardReport(self._commands.description, self._tripped_run)
+            report = watch.GuardReport(
+                self._commands.description, self._tripped_run, self._commands.listeners()
+            )
             self._reports.publish(String(data=watch.encode(report)))
 
 

@@ -19,7 +19,7 @@ from std_srvs.srv import SetBool, Trigger
 from regression_node.configuration.parsing import read_parameter
 from regression_node.configuration.settings import CommandSettings, Config
 from regression_node.control import watch
-from regression_node.control.commander import Commander
+from regression_node.control.commander import Commander, GuardLags
 from regression_node.errors import Refusal, RegressionNodeError
 from regression_node.learning import status
 from regression_node.learning.learner import Learner
@@ -38,6 +38,7 @@ from regression_node.signals.fields import check_field
 _TICK_PERIOD, _IDLE_TICK_PERIOD = watch.HEARTBEAT_PERIOD, 0.05
 _STATE_PERIOD, _DIAGNOSTICS_PERIOD = 0.2, 1.0
 _FAULT_SHOWN_SECONDS = 10.0
+_GUARD_CATCH_UP_SECONDS = 1.0
 
 
 class LearnerNode:
@@ -202,7 +203,7 @@ class LearnerNode:
             return learner.start_recording() if on else learner.stop_recording(self._now())
 
         def enable(on: bool) -> str:
-            return learner.enable(self._now()) if on else learner.disable()
+            return self._enable() if on else learner.disable()
 
         def report() -> str:
             current = self._publish_state()
@@ -220,6 +221,18 @@ class LearnerNode:
             self._node.create_service(Trigger, f"~/{name}", partial(self._serve, trigger))
         for name, switch in (("record", record), ("enable", enable)):
             self._node.create_service(SetBool, f"~/{name}", partial(self._serve, switch))
+
+    def _enable(self) -> str:
+        """A script that subscribes to the commands and enables at once outruns the guard."""
+        loop, deadline = self._loop, time.monotonic() + _GUARD_CATCH_UP_SECONDS
+        while True:
+            try:
+                return self._learner.enable(self._now())
+            except GuardLags:
+                self._step()
+                # The next request may be a disable, which must not find the robot moving.
+                if time.monotonic() > deadline or loop.has_request or loop.asked_to_end:
+                    raise
 
     def _serve(self, action: Callable[..., str], request: Any, response: Any) -> Any:
         try:

@@ -38,6 +38,7 @@ class Loop:
         self._executor.add_node(node)
         self._wait_set: Any = None
         self._size = (0, 0)
+        self._is_serving = False
         # rclpy's own handlers shut the context down, after which no stop can be published.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._note_signal)
@@ -82,7 +83,13 @@ class Loop:
 
     def serve(self) -> None:
         """Answer one waiting request, or log one event such as an incompatible subscriber."""
-        self._executor.spin_once(timeout_sec=0)
+        if self._is_serving:  # a service that waits keeps the loop going, but others stand in line
+            return
+        self._is_serving = True
+        try:
+            self._executor.spin_once(timeout_sec=0)
+        finally:
+            self._is_serving = False
 
     def _empty_wait_set(self, subscriptions: int, services: int) -> Any:
         if self._size != (subscriptions, services):

@@ -198,6 +198,26 @@ def test_a_new_guard_repeats_its_stop_while_it_has_not_found_every_listener(rig)
     assert all(list(message.data) == STOP for message in rig.wait_more(commands, 40))
 
 
+def test_a_script_may_subscribe_to_the_commands_and_enable_at_once(rig, toy_model):
+    start_commanding(rig, toy_model, guard=True)
+    for _ in range(3):
+        assert rig.client.enable(False).success
+        rig.listen(Float64MultiArray, "command")
+        answer = rig.client.enable(True)
+        assert answer.success, answer.message
+
+
+def test_enable_is_refused_while_the_guard_has_not_found_the_controller(rig, toy_model):
+    rig.start(toy.parameters(model_path=toy_model, command=toy.command()))
+    toy.drive(rig, toy.standing_at(toy.HOME))
+    commands = rig.listen(Float64MultiArray, "command")
+    report = watch.GuardReport(f"{rig.namespace}/command (array, velocity)", "", listeners=0)
+    rig.stream(String, "learner/guard", lambda _: String(data=watch.encode(report)))
+    rig.wait_status("the guard has found only 0 of 1")
+    rig.wait_for(lambda: "try again" in rig.client.enable(True).message, "the refusal")
+    assert not commands
+
+
 def test_the_guard_finds_a_command_topic_that_is_private_to_the_learner(rig, toy_model):
     command = toy.command(topic="~/command", guard_timeout=1.0)
     rig.start(toy.parameters(model_path=toy_model, command=command), guard=True)
@@ -237,7 +257,10 @@ def test_a_frozen_learner_is_stopped_while_time_is_paused_and_stays_disabled(rig
     rig.learner.send_signal(signal.SIGCONT)
     rig.wait_state(enabled="false")
     rig.wait_more(rig.listen(JointState, "learner/prediction"), 50)
-    assert all(list(message.data) == STOP for message in commands[stopped:])
+    # The signal may have caught it in the middle of sending a command.
+    after_thaw = [list(message.data) for message in commands[stopped:]]
+    assert len(after_thaw) - after_thaw.count(STOP) <= 1
+    assert after_thaw[-1] == STOP
 
 
 def test_commands_go_on_through_a_fit_beside_a_fast_clock(rig, toy_model):
