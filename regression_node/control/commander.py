@@ -115,8 +115,12 @@ class Commander:
         self._commanded_at = now
         if command is not None:
             self._port.publish(command.tolist())
-        # Working off a burst of inputs puts `tick` off, and must not look like a stall.
-        if wall - self._heartbeat_at > 2 * watch.HEARTBEAT_PERIOD:
+        self.keep_alive(wall)
+
+    def keep_alive(self, wall: float) -> None:
+        """Working off a burst of inputs puts `tick` off, and must not look like a stall."""
+        is_due = self.enabled and wall - self._heartbeat_at > 2 * watch.HEARTBEAT_PERIOD
+        if is_due and not self._has_stalled(wall):
             self._beat(wall)
 
     def stop(self, reason: str, wall: float, *, by_guard: bool = False) -> None:

@@ -59,6 +59,8 @@ class Intake:
 
     def push(self, topic: str, message: Any, now: float, *, is_command_topic: bool) -> None:
         self._heard_at = wall = time.monotonic()
+        if self._commander:
+            self._commander.keep_alive(wall)
         # Behind a multiplexer, our twists come back on another topic.
         is_relayed = self._sends_twists and type_name(message) in ("Twist", "TwistStamped")
         is_echo = (is_command_topic or is_relayed) and topic in self._output_topics

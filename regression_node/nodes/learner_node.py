@@ -83,7 +83,8 @@ class LearnerNode:
         queries = learner.intake.queries
         if queries:
             learner.intake.queries, self._heard_at = [], wall
-            self._pacer.answer(queries, partial(learner.answer, now=self._now()))
+            answer = partial(learner.answer, now=self._now())
+            self._pacer.answer(queries, answer, is_commanding=learner.enabled)
         # Right after an answer there is the most time until the next input, so go a little early.
         wall = time.monotonic()
         if wall >= self._ticked_at + (0.7 if queries else 1) * period:

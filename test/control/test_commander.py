@@ -35,6 +35,16 @@ def test_a_long_burst_of_commands_keeps_the_heartbeat_going(guarded):
     assert 8 <= len(heartbeats) <= 20
 
 
+def test_reading_a_flood_keeps_the_heartbeat_going_but_hides_no_stall(guarded):
+    commander, _, heartbeats = guarded
+    for wall in np.arange(200) * 0.001:
+        commander.keep_alive(wall)
+    assert commander.enabled
+    assert len(heartbeats) >= 8
+    commander.keep_alive(0.3)
+    assert "stalled" in commander.stop_reason
+
+
 def test_a_learner_that_thaws_sends_only_the_stop(guarded):
     commander, commands, _ = guarded
     commander.command(np.full(2, 0.5), 1.0, 0.08, 0.08)

@@ -68,3 +68,11 @@ def test_a_short_burst_is_answered_whole_and_a_flood_from_its_newest_end():
     pacer.answer(list(range(5, 100_000)), answered.append)
     assert answered[5:] == list(range(5 + pacer.skipped, 100_000))
     assert pacer.skipped > 90_000
+
+
+def test_fewer_old_inputs_are_answered_while_the_robot_waits_for_the_newest_command():
+    predicted, commanded = [], []
+    Pacer().answer(list(range(150)), predicted.append)
+    Pacer().answer(list(range(150)), commanded.append, is_commanding=True)
+    assert len(commanded) < len(predicted) / 2
+    assert commanded[-1] == 149
